@@ -1,0 +1,6 @@
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/command/CMakeLists.txt)
+  add_subdirectory(command)
+endif()
+if(BUILD_TESTING AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/benchmarks/CMakeLists.txt)
+  add_subdirectory(benchmarks)
+endif()

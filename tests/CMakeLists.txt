@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One test program from the *_test.cpp files of the calling folder. Tests may include the library's private headers.
+function(numastream_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE
+    numastream GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json ${numastream_private_libraries})
+endfunction()
+
+# The same, with each of its tests known to CTest.
+function(numastream_tests name)
+  numastream_test_program(${name})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file IN LISTS folders)
+  cmake_path(GET list_file PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
