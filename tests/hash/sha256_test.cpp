@@ -165,7 +165,7 @@ TEST(sha256, text_and_bytes_hash_alike_without_a_terminator) {
                         std::vector<char>{'a', 'b', 'c'});
   expect_each_hashes_as({"a\0b", 3}, std::string("a\0b", 3));
   expect_each_hashes_as("", std::string_view(), +"");
-  const char unterminated[] = {'a', 'b', 'c'};  // NOLINT(*-avoid-c-arrays)
+  const char unterminated[] = {'a', 'b', 'c'};
   EXPECT_EQ(ns::sha256(unterminated), ns::sha256("abc"));
   EXPECT_EQ(ns::to_hex(ns::sha256("abc")), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
