@@ -1,0 +1,130 @@
+#include "storage/file.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+namespace numastream {
+
+file_error::file_error(const std::string& path, std::optional<std::uint64_t> offset, std::string_view cause)
+    : error(path + (offset ? ": byte " + std::to_string(*offset) : "") + ": " + std::string(cause)),
+      path_size_(std::string_view(path.c_str()).size()),
+      offset_(offset) {}
+
+namespace detail {
+namespace {
+
+bool ready_within(int descriptor, short event, int milliseconds) {
+  pollfd request{.fd = descriptor, .events = event, .revents = 0};
+  return ::poll(&request, 1, milliseconds) > 0;
+}
+
+}  // namespace
+
+void throw_system_error(const std::string& path, std::optional<std::uint64_t> offset, std::string_view action) {
+  const std::string reason = std::generic_category().message(errno);
+  throw file_error(path, offset, std::string(action) + ": " + reason);
+}
+
+file::file(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {
+  if (descriptor_ < 0) throw_system_error(path_, {}, "cannot open");
+}
+
+file::file(file&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+
+file& file::operator=(file&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(path_, other.path_);
+  return *this;
+}
+
+file::~file() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+file file::open_stream(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe waits for its writer, and nothing could stop the run meanwhile.
+  file opened = path == "-" ? file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input")
+                            : file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), path);
+  if (S_ISDIR(opened.status().st_mode)) opened.fail({}, "is a directory, not a file");
+  return opened;
+}
+
+file file::open_regular(const std::string& path) {
+  file opened = open_stream(path);
+  if (!S_ISREG(opened.status().st_mode)) {
+    opened.fail({}, "is a pipe or a device, but records are read from a regular file");
+  }
+  return opened;
+}
+
+struct stat file::status() const {
+  struct stat result{};
+  if (::fstat(descriptor_, &result) != 0) throw_system_error(path_, {}, "cannot examine");
+  return result;
+}
+
+std::string file::descriptor_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+
+void file::bypass_page_cache() const {
+  if (::fcntl(descriptor_, F_SETFL, O_DIRECT) != 0) throw_system_error(path_, {}, "cannot be read with O_DIRECT");
+}
+
+bool file::should_retry(short event) const {
+  if (errno != EAGAIN) return errno == EINTR;
+  ready_within(descriptor_, event, -1);
+  return true;
+}
+
+std::size_t file::read_up_to(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const {
+  std::size_t done = 0;
+  while (done < needed) {
+    const ssize_t got = ::pread(descriptor_, &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    if (got == 0) break;
+    if (got > 0) {
+      done += static_cast<std::size_t>(got);
+    } else if (!should_retry(POLLIN)) {
+      throw_system_error(path_, offset + done, "cannot read");
+    }
+  }
+  return done;
+}
+
+void file::read_at(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const {
+  const std::size_t got = read_up_to(offset, into, needed);
+  if (got < needed) fail(offset + got, "truncated to " + std::to_string(size()) + " bytes after it was opened");
+}
+
+std::size_t file::read_next(std::uint64_t offset, std::span<std::byte> into) const {
+  for (;;) {
+    const ssize_t got = ::read(descriptor_, into.data(), into.size());
+    if (got >= 0) return static_cast<std::size_t>(got);
+    if (!should_retry(POLLIN)) throw_system_error(path_, offset, "cannot read");
+  }
+}
+
+bool file::readable_within(int milliseconds) const { return ready_within(descriptor_, POLLIN, milliseconds); }
+
+void file::write(std::uint64_t offset, byte_span bytes, bool positioned) const {
+  while (!bytes.empty()) {
+    const ssize_t put = positioned ? ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset))
+                                   : ::write(descriptor_, bytes.data(), bytes.size());
+    if (put >= 0) {
+      offset += static_cast<std::uint64_t>(put);
+      bytes = bytes.subspan(static_cast<std::size_t>(put));
+    } else if (!should_retry(POLLOUT)) {
+      throw_system_error(path_, offset, "cannot write");
+    }
+  }
+}
+
+void file::fail(std::optional<std::uint64_t> offset, std::string_view cause) const {
+  throw file_error(path_, offset, cause);
+}
+
+}  // namespace detail
+}  // namespace numastream

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "numastream/storage/file_error.hpp"
+
+namespace numastream::detail {
+
+using byte_span = std::span<const std::byte>;
+
+/// Throws a `file_error` whose cause is `action` and the text of `errno`.
+[[noreturn]] void throw_system_error(const std::string& path, std::optional<std::uint64_t> offset,
+                                     std::string_view action);
+
+/// An open descriptor, and the name by which errors call it. Calls resume after signals and partial transfers.
+class file {
+ public:
+  /// Takes over the result of a call such as `open`, and throws if that failed.
+  file(int descriptor, std::string path);
+  file(file&& other) noexcept;
+  file& operator=(file&& other) noexcept;
+  ~file();
+
+  /// Opens anything readable but a directory. `-` is standard input.
+  static file open_stream(const std::string& path);
+
+  /// Opens a regular file, to be read at any offset.
+  static file open_regular(const std::string& path);
+
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+  [[nodiscard]] struct stat status() const;
+  [[nodiscard]] std::uint64_t size() const { return static_cast<std::uint64_t>(status().st_size); }
+
+  /// A name for this very file, even if it has been renamed or unlinked.
+  [[nodiscard]] std::string descriptor_path() const;
+
+  /// From now on, offsets, sizes and addresses of reads must be multiples of `io_buffer::alignment`.
+  void bypass_page_cache() const;
+
+  /// Reads until `needed` bytes of `into` are filled or the file ends, and returns how many are.
+  std::size_t read_up_to(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const;
+
+  /// Fills at least `needed` bytes of `into`. A file that ends sooner has been truncated, which is an error.
+  void read_at(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const;
+  void read_at(std::uint64_t offset, std::span<std::byte> into) const { read_at(offset, into, into.size()); }
+
+  /// Reads what is there at the descriptor's own position, which errors call `offset`. Zero means the end.
+  [[nodiscard]] std::size_t read_next(std::uint64_t offset, std::span<std::byte> into) const;
+
+  /// Whether `read_next` would return at once, after waiting up to `milliseconds` for that.
+  [[nodiscard]] bool readable_within(int milliseconds) const;
+
+  void write_at(std::uint64_t offset, byte_span bytes) const { write(offset, bytes, true); }
+
+  /// Writes at the descriptor's own position, which errors call `offset`.
+  void write_next(std::uint64_t offset, byte_span bytes) const { write(offset, bytes, false); }
+
+  [[noreturn]] void fail(std::optional<std::uint64_t> offset, std::string_view cause) const;
+
+ private:
+  void write(std::uint64_t offset, byte_span bytes, bool positioned) const;
+  [[nodiscard]] bool should_retry(short event) const;
+
+  int descriptor_;
+  std::string path_;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,130 @@
+#include "storage/output_file.hpp"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+
+namespace numastream::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+/// The descriptor of this process that `path` stands for, or -1.
+int own_descriptor(const fs::path& path) {
+  std::error_code ignored;
+  int descriptor = -1;
+  if (fs::canonical(folder_of(path), ignored) != fs::canonical("/proc/self/fd", ignored) || ignored) return -1;
+  const std::string name = path.filename();
+  std::from_chars(name.data(), name.data() + name.size(), descriptor);
+  return descriptor;
+}
+
+/// Follows links, even to a file that is not there yet, so that the link stays and its target is replaced.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code not_a_link;
+  for (int links = 0; links < most_links; ++links) {
+    const fs::path next = fs::read_symlink(path, not_a_link);
+    if (not_a_link || own_descriptor(path) >= 0) break;
+    path = folder_of(path) / next;
+  }
+  return path;
+}
+
+std::string unused_name_beside(const fs::path& target) {
+  std::random_device random;
+  return folder_of(target) / (".numastream-" + std::to_string(random()) + std::to_string(random()) + ".partial");
+}
+
+/// Creates a file that has no name, and so vanishes even after `kill -9`. File systems such as NFS cannot do that:
+/// there it gets a hidden one, which is stored in `name`.
+file create_beside(const fs::path& target, const std::string& path, mode_t mode, std::string& name) {
+  int descriptor = ::open(folder_of(target).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+  if (descriptor < 0) {
+    name = unused_name_beside(target);
+    descriptor = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+  }
+  if (descriptor < 0) throw_system_error(path, {}, "cannot create a file in " + folder_of(target).string());
+  return {descriptor, path};
+}
+
+/// Gives the new file the old one's owner and permissions, and never lets more people read it.
+void inherit_access(const file& contents, const std::string& old_path, const struct stat& old) {
+  const int descriptor = contents.descriptor();
+  constexpr const char* acl_name = "system.posix_acl_access";
+  std::string acl(XATTR_SIZE_MAX, '\0');
+  const ssize_t acl_size = ::getxattr(old_path.c_str(), acl_name, acl.data(), acl.size());
+  ::fremovexattr(descriptor, acl_name);
+  const bool same_group =
+      (::fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+       ::fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0) &&
+      (acl_size <= 0 || ::fsetxattr(descriptor, acl_name, acl.data(), static_cast<std::size_t>(acl_size), 0) == 0);
+  // If this fails, as on FAT, the file keeps the owner-only mode that it was created with.
+  ::fchmod(descriptor, old.st_mode & (same_group ? 0777U : 0707U));
+}
+
+}  // namespace
+
+output_file::output_file(const std::string& path) : contents_(open(path)) {}
+
+output_file::~output_file() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+file output_file::open(const std::string& path) {
+  const fs::path target = follow_links(path);
+  if (const int descriptor = path == "-" ? STDOUT_FILENO : own_descriptor(target); descriptor >= 0) {
+    if (descriptor == STDOUT_FILENO) std::fflush(stdout);
+    return {::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), path == "-" ? "standard output" : path};
+  }
+  struct stat old{};
+  const bool exists = ::stat(path.c_str(), &old) == 0;
+  if (!exists && (errno != ENOENT || !target.has_filename())) throw_system_error(path, {}, "cannot create");
+  if (exists && !S_ISREG(old.st_mode)) return {::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY), path};
+  if (exists && ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
+    throw_system_error(path, {}, "cannot overwrite");
+  }
+  target_ = fs::absolute(target);
+  file created = create_beside(target_, path, exists ? 0600 : 0666, temporary_);
+  if (exists) inherit_access(created, target_, old);
+  return created;
+}
+
+file output_file::scratch() const {
+  std::string name;
+  file created = create_beside(target_, contents_.path(), 0600, name);
+  if (!name.empty()) ::unlink(name.c_str());
+  return created;
+}
+
+void output_file::commit() {
+  if (is_stream()) return;
+  const std::string& path = contents_.path();
+  if (::fsync(contents_.descriptor()) != 0) throw_system_error(path, {}, "cannot write to disk");
+  if (temporary_.empty()) {
+    // A link cannot replace a file, so it takes a rename as well.
+    const std::string name = unused_name_beside(target_);
+    if (::linkat(AT_FDCWD, contents_.descriptor_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      throw_system_error(path, {}, "cannot name the finished file");
+    }
+    temporary_ = name;
+  }
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) throw_system_error(path, {}, "cannot replace");
+  temporary_.clear();
+  // The file is in place by now, so a folder that cannot be read or synced is no reason to report failure.
+  if (const int folder = ::open(folder_of(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
+}
+
+}  // namespace numastream::detail
