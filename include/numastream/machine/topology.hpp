@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace numastream {
+
+/// Stands for a node id where the node is not known.
+inline constexpr int no_node = -1;
+
+/// One hardware thread. CPUs with the same `core` are SMT siblings.
+struct cpu_info {
+  int id = 0;  ///< The kernel's number.
+  int core = 0;
+  int package = 0;
+  int node = 0;
+};
+
+/// One NUMA node. It may lack CPUs or memory, but not both.
+struct node_info {
+  int id = 0;                      ///< The kernel's number. Ids can be sparse, and need not include 0.
+  std::vector<int> cpus;           ///< The CPUs of this node that the process may use.
+  std::uint64_t memory_bytes = 0;  ///< Zero when the node has no memory that the process may use.
+};
+
+/// The part of a machine that this process may use, or a description of another machine.
+class topology {
+ public:
+  /// This machine, cut down to the calling thread's CPU mask and the cgroup's CPUs, memory nodes and quota.
+  /// When `HWLOC_XMLFILE` or `HWLOC_SYNTHETIC` is set, that machine is simulated instead.
+  static topology detect();
+  /// A simulated machine, from a file that `lstopo FILE.xml` wrote.
+  static topology from_xml(const std::string& path);
+  /// A simulated machine, from an hwloc description such as "numa:4 core:4 pu:1".
+  static topology from_synthetic(const std::string& description);
+
+  /// In order of id.
+  [[nodiscard]] const std::vector<node_info>& nodes() const noexcept { return nodes_; }
+  /// In order of id.
+  [[nodiscard]] const std::vector<cpu_info>& cpus() const noexcept { return cpus_; }
+  /// Throws `error` if there is no such node.
+  [[nodiscard]] const node_info& node(int id) const;
+  /// The firmware's relative distance. Where it gives none, 10 within a node and 20 between nodes.
+  [[nodiscard]] int distance(int from, int to) const;
+  /// `id` itself if it has usable memory, or else the closest node that has.
+  [[nodiscard]] int nearest_memory(int id) const;
+  /// How many CPUs' worth of time the cgroup grants, if it sets a limit.
+  [[nodiscard]] std::optional<double> cpu_quota() const noexcept { return cpu_quota_; }
+  /// How many CPUs the machine has, counting those that this process may not use.
+  [[nodiscard]] std::size_t machine_cpu_count() const noexcept { return machine_cpu_count_; }
+  /// On a simulated topology nothing is pinned or bound, and reports show the plan.
+  [[nodiscard]] bool simulated() const noexcept { return simulated_; }
+
+ private:
+  friend class topology_reader;
+  topology() = default;
+
+  [[nodiscard]] std::size_t index_of(int id) const;
+
+  std::vector<node_info> nodes_;
+  std::vector<cpu_info> cpus_;
+  std::vector<int> distances_;  // A square matrix, in the order of nodes_.
+  std::optional<double> cpu_quota_;
+  std::size_t machine_cpu_count_ = 0;
+  bool simulated_ = false;
+};
+
+}  // namespace numastream

@@ -1,0 +1,93 @@
+#include "machine/cpu_mask.hpp"
+
+#include <hwloc.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <string_view>
+
+#include "numastream/error.hpp"
+#include "numastream/machine/topology.hpp"
+
+namespace numastream::detail {
+namespace {
+
+thread_local const cpu_mask* mask_before_pinning = nullptr;
+
+cpu_mask thread_mask() noexcept {
+  cpu_mask mask;
+  if (sched_getaffinity(0, sizeof mask, reinterpret_cast<cpu_set_t*>(&mask)) != 0) mask.set();
+  return mask;
+}
+
+bool set_thread_mask(const cpu_mask& mask) noexcept {
+  return sched_setaffinity(0, sizeof mask, reinterpret_cast<const cpu_set_t*>(&mask)) == 0;
+}
+
+std::optional<std::size_t> cpu_number(std::string_view text) {
+  std::size_t number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (failure != std::errc{} || end != text.data() + text.size() || number >= cpu_mask().size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+cpu_mask mask_of(std::span<const int> cpus) {
+  cpu_mask mask;
+  for (const int cpu : cpus) mask.set(static_cast<std::size_t>(cpu));
+  return mask;
+}
+
+// hwloc's own parser takes "3-1", "1-" and "0x" without complaint, and libnuma's prints.
+cpu_mask parse_cpu_list(const std::string& text) {
+  cpu_mask mask;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t comma = std::min(text.find(',', start), text.size());
+    const std::string_view item = std::string_view(text).substr(start, comma - start);
+    const std::size_t dash = item.find('-');
+    const std::optional<std::size_t> first = cpu_number(item.substr(0, dash));
+    const std::optional<std::size_t> last = dash == std::string_view::npos ? first : cpu_number(item.substr(dash + 1));
+    if (!first || !last || *last < *first) {
+      throw error("\"" + text + "\" is not a list of CPUs below " + std::to_string(mask.size()) + ", such as 0-3,8");
+    }
+    for (std::size_t cpu = *first; cpu <= *last; ++cpu) mask.set(cpu);
+    start = comma + 1;
+  }
+  return mask;
+}
+
+std::string format_cpu_list(std::span<const int> cpus) {
+  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  if (!bitmap) throw std::bad_alloc();
+  for (const int cpu : cpus) hwloc_bitmap_set(bitmap.get(), static_cast<unsigned>(cpu));
+  std::string text(static_cast<std::size_t>(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap.get())), '\0');
+  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, bitmap.get());
+  return text;
+}
+
+cpu_mask application_cpu_mask() { return mask_before_pinning != nullptr ? *mask_before_pinning : thread_mask(); }
+
+int current_node() noexcept {
+  unsigned node = 0;
+  return getcpu(nullptr, &node) == 0 ? static_cast<int>(node) : no_node;
+}
+
+thread_pin::~thread_pin() {
+  if (original_) set_thread_mask(*original_);
+  if (outermost_) mask_before_pinning = nullptr;
+}
+
+void thread_pin::confine_to(const cpu_mask& cpus) noexcept {
+  const cpu_mask current = thread_mask();
+  if ((current & ~cpus).none() || !set_thread_mask(cpus) || original_) return;
+  original_ = current;
+  outermost_ = mask_before_pinning == nullptr;
+  if (outermost_) mask_before_pinning = &*original_;
+}
+
+}  // namespace numastream::detail

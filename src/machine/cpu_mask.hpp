@@ -1,0 +1,42 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace numastream::detail {
+
+/// Laid out as the kernel's CPU mask, and as wide as the widest that Linux can be built with.
+using cpu_mask = std::bitset<8192>;
+
+cpu_mask mask_of(std::span<const int> cpus);
+
+/// Reads a list such as "0-3,8", and throws `error` for anything else.
+cpu_mask parse_cpu_list(const std::string& text);
+std::string format_cpu_list(std::span<const int> cpus);
+
+/// The calling thread's mask as the application set it, even while a `thread_pin` holds the thread.
+cpu_mask application_cpu_mask();
+
+/// The node where the calling thread runs at this moment, or `no_node`.
+int current_node() noexcept;
+
+/// Keeps the calling thread on chosen CPUs, and gives it its own mask back at the end.
+class thread_pin {
+ public:
+  thread_pin() noexcept = default;
+  thread_pin(const thread_pin&) = delete;
+  thread_pin& operator=(const thread_pin&) = delete;
+  ~thread_pin();
+
+  /// Does nothing if the thread is within `cpus` already, or if the kernel refuses: reports show where it really ran.
+  void confine_to(const cpu_mask& cpus) noexcept;
+
+ private:
+  std::optional<cpu_mask> original_;
+  bool outermost_ = false;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,158 @@
+#include "numastream/machine/placed_memory.hpp"
+
+#include <numaif.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <bitset>
+#include <cerrno>
+#include <limits>
+#include <new>
+#include <system_error>
+
+#include "machine/cpu_mask.hpp"
+#include "machine/pages.hpp"
+#include "numastream/error.hpp"
+
+namespace numastream::detail {
+namespace {
+
+// A process has about 65,000 mappings, and every bound stretch takes one, so small arrays come from the heap.
+constexpr std::size_t smallest_spread_bytes = std::size_t{64} << 10U;
+
+std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
+
+std::span<std::byte> whole_pages_in(void* data, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(data);
+  const std::size_t skipped = std::min(bytes, round_up(address, page_bytes()) - address);
+  return {static_cast<std::byte*>(data) + skipped, (bytes - skipped) / page_bytes() * page_bytes()};
+}
+
+std::byte* map_aligned(std::size_t bytes, std::size_t alignment) {
+  void* const mapping = mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) {
+    throw error("cannot allocate " + std::to_string(bytes) + " bytes: " + std::generic_category().message(errno));
+  }
+  const auto address = reinterpret_cast<std::uintptr_t>(mapping);
+  const std::size_t before = round_up(address, alignment) - address;
+  std::byte* const start = static_cast<std::byte*>(mapping) + before;
+  if (before > 0) munmap(mapping, before);
+  munmap(start + bytes, alignment - before);
+  return start;
+}
+
+int caller_node(const worker_layout& layout) {
+  const topology& machine = layout.machine();
+  const int node = machine.simulated() ? no_node : current_node();
+  const bool usable = std::ranges::find(machine.nodes(), node, &node_info::id) != machine.nodes().end();
+  return usable ? node : layout.teams().front().node;
+}
+
+page_plan plan_pages(std::size_t bytes, placement where, const worker_layout& layout) {
+  const topology& machine = layout.machine();
+  if (where == placement::caller) return {{machine.nearest_memory(caller_node(layout))}, {bytes}};
+  if (where.which() == placement::kind::on_node) return {{machine.nearest_memory(where.node())}, {bytes}};
+
+  page_plan plan;
+  for (const worker_layout::team& team : layout.teams()) plan.nodes.push_back(machine.nearest_memory(team.node));
+  if (where == placement::interleaved) {
+    std::ranges::sort(plan.nodes);
+    plan.nodes.erase(std::ranges::unique(plan.nodes).begin(), plan.nodes.end());
+    return plan;
+  }
+  // Borders on a coarse power of two fall between blocks and, in large arrays, between huge pages.
+  const std::size_t unit = std::clamp(std::bit_floor(bytes / 256), page_bytes(), huge_page_bytes);
+  for (std::size_t team = 1; team < plan.nodes.size(); ++team) {
+    plan.ends.push_back(std::min(bytes, (layout.part_start(team, bytes) + unit / 2) / unit * unit));
+  }
+  plan.ends.push_back(bytes);
+  return plan;
+}
+
+bool bind(std::span<std::byte> pages, int mode, std::span<const int> nodes) {
+  std::bitset<1024> mask;  // As many nodes as Linux can be built for.
+  for (const int node : nodes) mask.set(static_cast<std::size_t>(node));
+  return mbind(pages.data(), pages.size(), mode, reinterpret_cast<unsigned long*>(&mask), mask.size() + 1, 0) == 0;
+}
+
+// Where mbind is denied, as under Docker, a page still lands on the node of the thread that first writes it.
+void touch_from(const node_info& node, std::span<std::byte> pages, std::size_t first, std::size_t stride) {
+  if (node.cpus.empty()) return;
+  thread_pin pin;
+  pin.confine_to(mask_of(node.cpus));
+  const std::size_t stripe = pages.size() >= 64 * huge_page_bytes ? huge_page_bytes : page_bytes();
+  if (stride > 1 && stripe < huge_page_bytes) madvise(pages.data(), pages.size(), MADV_NOHUGEPAGE);
+  for (std::size_t offset = 0; offset < pages.size(); offset += page_bytes()) {
+    if (offset / stripe % stride == first) static_cast<volatile std::byte&>(pages[offset]) = std::byte{};
+  }
+}
+
+void apply(const page_plan& plan, std::span<std::byte> pages, const topology& machine) {
+  if (plan.ends.empty()) {
+    if (bind(pages, MPOL_INTERLEAVE, plan.nodes)) return;
+    for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+      touch_from(machine.node(plan.nodes[i]), pages, i, plan.nodes.size());
+    }
+    return;
+  }
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    const std::size_t start = i == 0 ? 0 : plan.ends[i - 1];
+    const std::span<std::byte> part = pages.subspan(start, plan.ends[i] - start);
+    // MPOL_BIND on a full node would end in an OOM kill.
+    if (!bind(part, MPOL_PREFERRED, {&plan.nodes[i], 1})) touch_from(machine.node(plan.nodes[i]), part, 0, 1);
+  }
+}
+
+}  // namespace
+
+placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t alignment, placement where,
+                             const worker_layout& layout)
+    : placed_memory() {
+  const topology& machine = layout.machine();
+  const bool named_node = where.which() == placement::kind::on_node;
+  if (named_node) static_cast<void>(machine.node(where.node()));
+  if (count > std::numeric_limits<std::size_t>::max() / 2 / size) {
+    throw error(std::to_string(count) + " elements of " + std::to_string(size) + " bytes do not fit in memory");
+  }
+  std::size_t bytes = count * size;
+  if (bytes == 0) return;
+
+  const bool planned =
+      machine.simulated() || (machine.nodes().size() > 1 && (named_node || bytes >= smallest_spread_bytes));
+  const bool huge = bytes >= huge_page_bytes;
+  if (!planned && !huge) {
+    held_ = {.data = ::operator new(bytes, std::align_val_t{alignment}), .alignment = alignment};
+    return;
+  }
+  bytes = round_up(bytes, page_bytes());
+  std::byte* const start = map_aligned(bytes, std::max(alignment, huge ? huge_page_bytes : page_bytes()));
+  held_ = {.data = start, .mapped_bytes = bytes, .planned = planned};
+  advise_huge_pages(start, bytes);
+  if (!planned) return;
+  page_plan plan = plan_pages(bytes, where, layout);
+  if (!machine.simulated()) apply(plan, {start, bytes}, machine);
+  remember_plan(start, bytes, std::move(plan));
+}
+
+placed_memory::~placed_memory() {
+  if (held_.planned) forget_plan(held_.data);
+  if (held_.mapped_bytes > 0) {
+    munmap(held_.data, held_.mapped_bytes);
+  } else if (held_.data != nullptr) {
+    ::operator delete(held_.data, std::align_val_t{held_.alignment});
+  }
+}
+
+void advise_huge_pages(void* data, std::size_t bytes) noexcept {
+  if (bytes < huge_page_bytes) return;
+  const std::span<std::byte> pages = whole_pages_in(data, bytes);
+  madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+}
+
+void populate_pages(void* data, std::size_t bytes) noexcept {
+  const std::span<std::byte> pages = whole_pages_in(data, bytes);
+  madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE);
+}
+
+}  // namespace numastream::detail

@@ -1,0 +1,32 @@
+#include "numastream/machine/topology.hpp"
+
+#include <algorithm>
+
+#include "machine/cpu_mask.hpp"
+#include "numastream/error.hpp"
+
+namespace numastream {
+
+std::size_t topology::index_of(int id) const {
+  const auto found = std::ranges::lower_bound(nodes_, id, {}, &node_info::id);
+  if (found != nodes_.end() && found->id == id) return static_cast<std::size_t>(found - nodes_.begin());
+  std::vector<int> ids(nodes_.size());
+  std::ranges::transform(nodes_, ids.begin(), &node_info::id);
+  throw error("there is no node " + std::to_string(id) + " that this process may use; the nodes are " +
+              detail::format_cpu_list(ids));
+}
+
+const node_info& topology::node(int id) const { return nodes_[index_of(id)]; }
+
+int topology::distance(int from, int to) const { return distances_[(index_of(from) * nodes_.size()) + index_of(to)]; }
+
+int topology::nearest_memory(int id) const {
+  if (node(id).memory_bytes > 0) return id;
+  int nearest = id;
+  for (const node_info& other : nodes_) {
+    if (other.memory_bytes > 0 && (nearest == id || distance(id, other.id) < distance(id, nearest))) nearest = other.id;
+  }
+  return nearest;
+}
+
+}  // namespace numastream
