@@ -1,0 +1,53 @@
+#include "numastream/exec/block_plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace numastream::detail {
+namespace {
+
+constexpr std::size_t most_blocks = 65536;
+constexpr std::size_t blocks_per_size = 16;
+
+std::size_t divide_up(std::size_t value, std::size_t unit) { return (value / unit) + (value % unit != 0 ? 1 : 0); }
+
+// A few hundred blocks keep slow elements parallel, and a few thousand keep a large machine even.
+// More would only add merges. Powers of two make blocks coincide with pages.
+std::size_t default_block_size(std::size_t size) {
+  return std::max(std::bit_ceil(divide_up(size, 4096)), std::min<std::size_t>(std::bit_floor(size / 256), 65536));
+}
+
+}  // namespace
+
+block_plan::block_plan(const extent& positions, block_order order, std::size_t grain) noexcept
+    : size_(positions.size), order_(order) {
+  if (order != block_order::in_order) {
+    block_size_ = grain == 0 ? std::max(default_block_size(size_), positions.smallest_block)
+                             : grain * std::max<std::size_t>(divide_up(divide_up(size_, grain), most_blocks), 1);
+  } else if (grain != 0) {
+    block_size_ = grain;
+  } else {
+    // Doubling keeps a short-circuit lazy and a few slow elements parallel.
+    first_size_ = positions.smallest_block;
+    block_size_ = std::max(first_size_, positions.largest_block);
+    ramp_blocks_ = blocks_per_size * static_cast<std::size_t>(std::countr_zero(block_size_ / first_size_));
+    ramp_end_ = blocks_per_size * (block_size_ - first_size_);
+  }
+  if (size_ >= ramp_end_) {
+    count_ = ramp_blocks_ + divide_up(size_ - ramp_end_, block_size_);
+  } else {
+    const std::size_t growth = std::bit_floor((size_ / (blocks_per_size * first_size_)) + 1);
+    count_ = (blocks_per_size * static_cast<std::size_t>(std::countr_zero(growth))) +
+             divide_up(size_ - (blocks_per_size * first_size_ * (growth - 1)), first_size_ * growth);
+  }
+  count_ = std::max<std::size_t>(count_, 1);
+}
+
+std::size_t block_plan::start_of(std::size_t index) const noexcept {
+  if (index >= count_) return size_;
+  if (index >= ramp_blocks_) return ramp_end_ + ((index - ramp_blocks_) * block_size_);
+  const std::size_t size = first_size_ << (index / blocks_per_size);
+  return (blocks_per_size * (size - first_size_)) + (index % blocks_per_size * size);
+}
+
+}  // namespace numastream::detail

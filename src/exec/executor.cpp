@@ -1,0 +1,22 @@
+#include "numastream/exec/executor.hpp"
+
+#include "exec/executor_state.hpp"
+
+namespace numastream {
+
+executor::executor() : executor(executor_options{}) {}
+
+executor::executor(const executor_options& options) : state_(std::make_shared<detail::executor_state>(options)) {}
+
+const executor& executor::standard() {
+  // Never destroyed, so that destructors of statics can still run pipelines.
+  static const executor* const instance = new executor;
+  return *instance;
+}
+
+affinity executor::affinity() const noexcept { return state_->affinity; }
+stealing executor::stealing() const noexcept { return state_->stealing; }
+placement executor::placement() const noexcept { return state_->placement; }
+const worker_layout& executor::layout() const noexcept { return state_->layout; }
+
+}  // namespace numastream

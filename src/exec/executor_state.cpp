@@ -1,0 +1,110 @@
+#include "exec/executor_state.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <numeric>
+
+#include "numastream/error.hpp"
+
+namespace numastream::detail {
+namespace {
+
+// A bad variable throws even where an option overrides it, so that a typing mistake never passes unseen.
+template <class T, class Parse>
+std::optional<T> setting(const std::optional<T>& option, const char* variable, Parse parse) {
+  const char* const text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return option;
+  try {
+    return option.value_or(parse(text));
+  } catch (const error& failure) {
+    throw error(std::string(variable) + ": " + failure.what());
+  }
+}
+
+std::size_t parse_workers(const std::string& text) {
+  std::size_t count = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (failure != std::errc{} || end != text.data() + text.size() || count == 0) {
+    throw error("\"" + text + "\" is not a number of workers: use a whole number from 1");
+  }
+  return count;
+}
+
+std::string checked_cpu_list(const std::string& text) {
+  parse_cpu_list(text);
+  return text;
+}
+
+std::vector<std::size_t> teams_nearest_first(const worker_layout& layout, int node) {
+  std::vector<std::size_t> order(layout.teams().size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  // Among equals each node starts with the next one up, so that thieves spread out.
+  std::ranges::sort(order, {}, [&](std::size_t team) {
+    const int other = layout.teams()[team].node;
+    return std::tuple(other != node, layout.machine().distance(node, other), other < node, other);
+  });
+  return order;
+}
+
+std::vector<cpu_mask> worker_masks(const worker_layout& layout, affinity policy) {
+  std::vector<cpu_mask> masks;
+  if (layout.machine().simulated()) return masks;
+  for (const worker_layout::worker& worker : layout.workers()) {
+    std::span<const int> cpus = layout.cpus();
+    if (policy == affinity::node) cpus = layout.teams()[worker.team].cpus;
+    if (policy == affinity::core) cpus = {&worker.cpu, 1};
+    if (cpus.size() == layout.machine().machine_cpu_count()) return {};
+    masks.push_back(mask_of(cpus));
+  }
+  return masks;
+}
+
+}  // namespace
+
+executor_state::executor_state(const executor_options& options)
+    : affinity(setting(options.affinity, "NUMASTREAM_AFFINITY", parse_affinity).value_or(affinity::node)),
+      stealing(setting(options.stealing, "NUMASTREAM_STEALING", parse_stealing).value_or(stealing::nearest)),
+      placement(setting(options.placement, "NUMASTREAM_PLACEMENT", placement::parse).value_or(placement::partitioned)),
+      layout(options.topology ? *options.topology : topology::detect(),
+             setting(options.workers, "NUMASTREAM_WORKERS", parse_workers),
+             setting(options.cpus, "NUMASTREAM_CPUS", checked_cpu_list)),
+      cpu_list(format_cpu_list(layout.cpus())),
+      masks_(worker_masks(layout, affinity)) {
+  const topology& machine = layout.machine();
+  if (placement.which() == placement::kind::on_node) static_cast<void>(machine.node(placement.node()));
+
+  for (const worker_layout::team& team : layout.teams()) {
+    teams_by_distance.push_back(teams_nearest_first(layout, team.node));
+  }
+  team_by_node_.resize(static_cast<std::size_t>(machine.nodes().back().id) + 1);
+  for (const node_info& node : machine.nodes()) {
+    team_by_node_[static_cast<std::size_t>(node.id)] = teams_nearest_first(layout, node.id).front();
+  }
+  worker_by_cpu_.resize(static_cast<std::size_t>(machine.cpus().back().id) + 1);
+  for (const cpu_info& cpu : machine.cpus()) {
+    worker_by_cpu_[static_cast<std::size_t>(cpu.id)] = layout.teams()[team_for(cpu.node).value_or(0)].first_worker;
+  }
+  for (std::size_t worker = 0; worker < layout.workers().size(); ++worker) {
+    worker_by_cpu_[static_cast<std::size_t>(layout.workers()[worker].cpu)] = worker;
+  }
+}
+
+std::optional<std::size_t> executor_state::team_for(int node) const noexcept {
+  const auto index = static_cast<std::size_t>(node);
+  return index < team_by_node_.size() ? team_by_node_[index] : std::nullopt;
+}
+
+std::size_t executor_state::closest_worker() const noexcept {
+  if (masks_.empty()) return 0;
+  const auto cpu = static_cast<std::size_t>(sched_getcpu());
+  return cpu < worker_by_cpu_.size() ? worker_by_cpu_[cpu] : 0;
+}
+
+const cpu_mask* executor_state::mask_for(std::size_t worker) const noexcept {
+  return masks_.empty() ? nullptr : &masks_[worker];
+}
+
+}  // namespace numastream::detail

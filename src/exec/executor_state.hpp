@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "machine/cpu_mask.hpp"
+#include "numastream/exec/executor.hpp"
+
+namespace numastream::detail {
+
+/// An executor's settings, and the tables that runs look things up in. Nothing changes after construction.
+struct executor_state {
+  explicit executor_state(const executor_options& options);
+
+  /// The team that should read what lies on `node`, if that node is known.
+  [[nodiscard]] std::optional<std::size_t> team_for(int node) const noexcept;
+  /// A worker on the CPU where the calling thread runs, or else on its node, so that pinning need not move it.
+  [[nodiscard]] std::size_t closest_worker() const noexcept;
+  /// The CPUs that a worker is confined to, or null if it need not be.
+  [[nodiscard]] const cpu_mask* mask_for(std::size_t worker) const noexcept;
+
+  numastream::affinity affinity;
+  numastream::stealing stealing;
+  numastream::placement placement;
+  worker_layout layout;
+  std::string cpu_list;
+  std::vector<std::vector<std::size_t>> teams_by_distance;  ///< For each team: itself, then the others.
+
+ private:
+  std::vector<std::optional<std::size_t>> team_by_node_;
+  std::vector<std::size_t> worker_by_cpu_;
+  std::vector<cpu_mask> masks_;  // By worker.
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "exec/block_queues.hpp"
+#include "exec/executor_state.hpp"
+#include "exec/pass_meters.hpp"
+#include "numastream/exec/run.hpp"
+
+namespace numastream::detail {
+
+/// True while the calling thread works on a block. A terminal that is called there runs inline.
+bool inside_block() noexcept;
+
+/// One trip of the workers over the blocks of a plan.
+///
+/// There is one seat per worker, tied to a node. The caller and any helpers claim seats, pin themselves, and drain the
+/// queues that the stealing mode allows. Whoever runs out takes another free seat that has work, so the caller can
+/// finish alone.
+class pass {
+ public:
+  /// `meters` is null unless the pass is measured.
+  pass(const executor_state& executor, std::size_t seats, const block_plan& plan, run::locator home_of,
+       run::block_work work, pass_meters* meters);
+
+  /// Returns when every worker has left, and rethrows what a block threw.
+  void complete();
+
+ private:
+  struct seat {
+    std::atomic<bool> taken{false};
+    detail::pace pace;
+    std::byte padding[64];  // NOLINT(modernize-avoid-c-arrays)
+  };
+
+  class worker;
+
+  [[nodiscard]] std::optional<std::size_t> claim_seat() noexcept;
+  [[nodiscard]] std::span<const std::size_t> queues_for(std::size_t team) const noexcept;
+  void fail(std::size_t index) noexcept;
+  void take_part() noexcept;
+
+  block_queues queues_;
+  const executor_state& executor_;
+  const block_plan& plan_;
+  run::locator home_of_;
+  run::block_work work_;
+  pass_meters* meters_;
+  signal_ring* signals_ = nullptr;
+  std::vector<seat> seats_;
+  bool nested_;
+  bool follows_homes_ = false;
+  cutoff cutoff_;
+
+  alignas(64) std::atomic<std::size_t> simulated_turn_{0};
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  std::size_t failed_block_ = endless;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "numastream/support/function_ref.hpp"
+
+namespace numastream::detail {
+
+/// Lets threads sleep until a condition on other atomics holds, without a lock.
+/// Those atomics must use sequentially consistent order.
+class alignas(64) signal {
+ public:
+  /// Spins for a few microseconds, and then sleeps.
+  void wait_until(function_ref<bool()> condition) noexcept;
+
+  /// Costs one load when nobody sleeps.
+  void notify() noexcept {
+    if (sleepers_.load() != 0) wake();
+  }
+
+ private:
+  void wake() noexcept;
+
+  std::atomic<std::uint32_t> sleepers_{0};
+  std::atomic<std::uint32_t> epoch_{0};
+};
+
+/// Signals by block number, so that passing a turn wakes the next block and not every worker.
+class signal_ring {
+ public:
+  signal& for_block(std::size_t index) noexcept { return signals_[index % signals_.size()]; }
+
+  void notify_all() noexcept {
+    for (signal& each : signals_) each.notify();
+  }
+
+ private:
+  std::array<signal, 32> signals_;
+};
+
+/// Spends a moment in a spin loop, without starving an SMT sibling.
+void relax() noexcept;
+
+}  // namespace numastream::detail
