@@ -1,0 +1,87 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/collectors/make_collector.hpp"
+
+namespace numastream {
+namespace detail {
+
+struct no_identity {};
+
+template <class E, class Identity>
+struct reduced {
+  // reduce(0, plus) over doubles or 64-bit integers must not narrow them to int.
+  using type = std::conditional_t<std::is_arithmetic_v<Identity> && std::is_arithmetic_v<typename E::value>,
+                                  std::common_type<Identity, typename E::value>, std::type_identity<Identity>>::type;
+};
+template <class E>
+struct reduced<E, no_identity> {
+  using type = kept_t<E>;
+};
+template <class E>
+struct reduced<E, const char*> {
+  using type = std::string;
+};
+
+// The identity joins in once, at the end, so a first argument that is no true identity still gives a loop's answer.
+template <class E, class Identity, class Operation>
+struct reducing_fold {
+  using value = typename reduced<E, Identity>::type;
+  using state = std::optional<value>;
+  static_assert(check_safe_to_keep<value, E::views>());
+  static_assert(std::constructible_from<value, typename E::reference>,
+                "numastream: reduce(identity, op) needs elements of the identity's type. Map them to it first, or use "
+                "reduce(identity, accumulate, combine)");
+  static_assert(check_update<Operation, value, value&&>());
+  static constexpr bool exact = false;
+
+  [[nodiscard]] state start() const { return {}; }
+  NUMASTREAM_INLINE void add(state& so_far, typename E::reference item) const {
+    if (!so_far) [[unlikely]] {
+      so_far.emplace(static_cast<typename E::reference>(item));
+    } else if constexpr (std::same_as<value, typename E::value>) {
+      detail::update(operation, *so_far, static_cast<typename E::reference>(item));
+    } else {
+      detail::update(operation, *so_far, static_cast<value>(static_cast<typename E::reference>(item)));
+    }
+  }
+  void merge(state& earlier, state&& later) const {
+    if (earlier && later) {
+      detail::update(operation, *earlier, std::move(*later));
+    } else if (later) {
+      earlier.emplace(std::move(*later));
+    }
+  }
+  [[nodiscard]] auto finish(state&& total, const run& /*owner*/) const {
+    if constexpr (std::same_as<Identity, no_identity>) {
+      return std::move(total);
+    } else {
+      auto result = static_cast<value>(identity);
+      if (total) detail::update(operation, result, std::move(*total));
+      return result;
+    }
+  }
+
+  Identity identity;
+  Operation operation;
+};
+
+}  // namespace detail
+
+/// Combines the elements with an associative `operation`, in encounter order. Empty if there are none.
+template <callback Operation>
+auto reducing(Operation operation) {
+  return detail::make_recipe<detail::reducing_fold>(detail::no_identity(), std::move(operation));
+}
+
+/// Combines `identity` and the elements with an associative `operation`, in encounter order.
+template <std::copy_constructible T, callback Operation>
+auto reducing(T identity, Operation operation) {
+  return detail::make_recipe<detail::reducing_fold>(std::move(identity), std::move(operation));
+}
+
+}  // namespace numastream

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/collectors/collector.hpp"
+#include "numastream/collectors/totals.hpp"
+
+namespace numastream {
+namespace detail {
+
+template <class E>
+struct counting_fold {
+  static constexpr bool exact = true;
+
+  [[nodiscard]] static std::size_t start() noexcept { return 0; }
+  NUMASTREAM_INLINE static void add(std::size_t& count, typename E::reference /*item*/) noexcept { ++count; }
+  static void merge(std::size_t& earlier, std::size_t later) noexcept { earlier += later; }
+  [[nodiscard]] static std::size_t finish(std::size_t count, const run& /*owner*/) noexcept { return count; }
+};
+
+/// The number that `Function` makes of an `E`.
+template <class E, class Function>
+struct measured_by {
+  static_assert(check_function<Function, looked_at<E>>());
+  using number = std::remove_cvref_t<call_result<Function, looked_at<E>>>;
+  using total = total_t<number>;
+  using addend = std::conditional_t<std::floating_point<number>, double, number>;
+};
+
+template <class E, class Function>
+struct summing_fold {
+  using number = typename measured_by<E, Function>::addend;
+  using state = typename measured_by<E, Function>::total;
+  static constexpr bool exact = std::integral<number>;
+
+  [[nodiscard]] static state start() noexcept { return {}; }
+  /// A narrower state for one step, which `merge` also takes.
+  [[nodiscard]] static auto start_tally() noexcept
+    requires std::integral<number>
+  {
+    return integer_tally<number>();
+  }
+  NUMASTREAM_INLINE void add(auto& total, typename E::reference item) const {
+    total.add(static_cast<number>(detail::call(function, item)));
+  }
+  static void merge(state& earlier, const auto& later) noexcept { earlier.add(later); }
+  [[nodiscard]] static auto finish(const state& total, const run& /*owner*/) { return total.value(); }
+
+  Function function;
+};
+
+}  // namespace detail
+
+/// The number of elements, as a `std::size_t`.
+inline auto counting() { return detail::make_recipe<detail::counting_fold>(); }
+
+/// The sum of `function(element)`. Signed integers give an `int64_t`, and throw `error` only if the true total does
+/// not fit. Unsigned ones give a `uint64_t`, modulo 2^64. Floating-point sums are compensated, in `double`.
+template <callback Function = std::identity>
+auto summing(Function function = {}) {
+  return detail::make_recipe<detail::summing_fold>(std::move(function));
+}
+
+}  // namespace numastream

@@ -1,0 +1,11 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "numastream/collectors/make_collector.hpp"
+#include "numastream/error.hpp"
+#include "numastream/hash/sha256.hpp"
+#include "numastream/sources/from.hpp"
+#include "numastream/storage/storage.hpp"
+#include "numastream/stream.hpp"
+#include "numastream/version.hpp"
+// IWYU pragma: end_exports

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "numastream/exec/turnstile.hpp"
+#include "numastream/pipeline/holding.hpp"
+#include "numastream/pipeline/node.hpp"
+
+namespace numastream::detail {
+
+/// A block's access to the state that a gate carries from block to block. Each lane guards a part of that state.
+class turn {
+ public:
+  turn(std::span<turnstile> lanes, const block& at, flush reason) noexcept : lanes_(lanes), at_(at), reason_(reason) {}
+
+  /// Waits until all earlier blocks have left. False if the stream ended before this one.
+  [[nodiscard]] bool enter(std::size_t lane = 0) const noexcept { return lanes_[lane].wait(at_); }
+  /// Lets the next block in, unless more of this one is to come.
+  void leave(std::size_t lane = 0) const noexcept {
+    if (reason_ != flush::midway) lanes_[lane].pass(at_);
+  }
+  /// From here on the gate hands everything straight on, and its state no longer changes.
+  void open_for_good() const noexcept { lanes_[0].open_for_good(at_); }
+
+  /// True if no element follows those now held.
+  [[nodiscard]] bool ends_stream() const noexcept { return reason_ == flush::stream_end; }
+  [[nodiscard]] const block& at() const noexcept { return at_; }
+
+ private:
+  std::span<turnstile> lanes_;
+  const block& at_;
+  flush reason_;
+};
+
+/// Hands held elements on, from `first` up to `last`, in steps of `stride`.
+template <class Held, class Sink>
+bool emit(const turn& order, Held& held, std::size_t first, std::size_t last, Sink& sink, std::size_t stride = 1) {
+  for (std::size_t i = first; i < last; i += std::min(stride, last - i)) {
+    if (!order.at().wanted() || !sink(held[i])) return false;
+  }
+  return true;
+}
+
+/// The defaults of a gate's rule. As they are, they only cut off what follows the end of the stream.
+template <class E>
+struct gate_rule {
+  using output = E;
+  static constexpr std::size_t lanes = 1;
+  static constexpr bool may_open_for_good = false;
+  static constexpr detail::shape shape_after(detail::shape upstream) { return upstream; }
+
+  /// What one worker notes about the elements it holds.
+  struct scratch {};
+
+  static void open(const run& /*owner*/) {}
+  /// The gate drains once it holds this many.
+  [[nodiscard]] static std::size_t capacity() noexcept { return endless; }
+  /// Sees each element as it arrives, in parallel. False ends the stream before it.
+  static bool admit(auto& /*notes*/, typename E::reference& /*item*/) { return true; }
+
+  /// Must enter and leave every lane, unless it ends the stream by returning false.
+  static bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& sink) {
+    if (!order.enter()) return false;
+    order.leave();
+    return emit(order, held, 0, held.size(), sink);
+  }
+};
+
+/// Every stage that carries state from one element to the next.
+///
+/// A worker pushes its block upstream into a buffer, waits its turn to update the state, and then pushes downstream.
+/// Only the update is serial. A block that overflows the buffer keeps the turn until its end, which bounds memory.
+template <node Upstream, class Rule>
+struct gate_node : stage<Upstream> {
+  using input = typename Upstream::output;
+  using output = typename Rule::output;
+  static constexpr detail::shape shape = Rule::shape_after(Upstream::shape).in_sequence();
+
+  struct workspace {
+    holding<input> held;
+    typename Rule::scratch notes;
+  };
+
+  extent open(const run& owner) {
+    extent positions = this->upstream.open(owner);
+    positions.largest_block /= std::bit_ceil((holding<input>::item_size + 31) / 32);
+    seats = per_seat<workspace>(owner);
+    rule.open(owner);
+    return positions;
+  }
+
+  template <class Sink>
+  bool push(const block& at, std::size_t /*lo*/, std::size_t /*hi*/, Sink&& sink) {
+    workspace& own = seats[at.seat];
+    const bool open_for_good = Rule::may_open_for_good && lanes[0].is_open_for_good();
+    const auto fill = [&](const block& upstream_at, const auto& flush_now) {
+      return push_block(this->upstream, upstream_at, [&](reference_of<Upstream> item) {
+        if constexpr (Rule::may_open_for_good) {
+          if (open_for_good) return sink(static_cast<reference_of<Upstream>>(item));
+        }
+        if (!rule.admit(own.notes, item)) return false;
+        own.held.add(static_cast<reference_of<Upstream>>(item));
+        return (!own.held.full() && own.held.size() < rule.capacity()) || flush_now();
+      });
+    };
+    const auto drain = [&](flush reason) {
+      if (reason == flush::stream_end || reason == flush::failure) close_after(at);
+      const bool more = rule.drain(own.held, own.notes, turn(lanes, at, reason), sink);
+      own.held.clear();
+      return more;
+    };
+    try {
+      if (fill_and_drain(at, fill, drain)) return true;
+    } catch (...) {
+      close_after(at);
+      throw;
+    }
+    close_after(at);
+    return false;
+  }
+
+  void close_after(const block& at) noexcept {
+    for (turnstile& lane : lanes) lane.close_after(at);
+  }
+
+  Rule rule;
+  per_seat<workspace> seats{};
+  std::array<turnstile, Rule::lanes> lanes{};
+};
+
+template <node Upstream, class Rule>
+gate_node<Upstream, Rule> make_gate(Upstream upstream, Rule rule) {
+  return {{std::move(upstream)}, std::move(rule)};
+}
+
+}  // namespace numastream::detail

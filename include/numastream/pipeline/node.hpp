@@ -1,0 +1,96 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include "numastream/exec/run.hpp"
+#include "numastream/pipeline/element.hpp"
+#include "numastream/support/inline.hpp"
+
+namespace numastream::detail {
+
+/// How a node's positions relate to its elements.
+struct shape {
+  bool one_each = true;     ///< Position `i` yields element `i`, until the stream ends.
+  bool at_most_one = true;  ///< No position yields more than one element.
+  bool sequenced = false;   ///< It must get every block, whole and in order. Only such a node may end early.
+
+  [[nodiscard]] constexpr bool indexed() const { return one_each && !sequenced; }
+  [[nodiscard]] constexpr shape filtered() const { return {false, at_most_one, sequenced}; }
+  [[nodiscard]] constexpr shape expanded() const { return {false, false, sequenced}; }
+  [[nodiscard]] constexpr shape in_sequence() const { return {one_each, at_most_one, true}; }
+};
+
+/// A source, or a stage with everything upstream of it.
+///
+/// `open` prepares a run. After it the node does not move, and workers share it.
+/// `push(at, lo, hi, sink)` gives the sink the elements of positions `[lo, hi)`, and returns false if the sink did or
+/// the stream has ended. The law: pushing `[a, b)` and then `[b, c)` equals pushing `[a, c)`.
+/// `account(at, lo, hi)` tells the meter what such a push read. A sequenced node does that itself, as it reads.
+template <class N>
+concept node = requires(N node, const run& owner, const block& at, std::size_t position) {
+  typename N::output::reference;
+  { N::shape } -> std::convertible_to<shape>;
+  { node.open(owner) } -> std::same_as<extent>;
+  { node.home_of(position) } -> std::same_as<home>;
+  node.account(at, position, position);
+};
+
+template <class N>
+using reference_of = typename N::output::reference;
+template <class N>
+using value_of = typename N::output::value;
+
+/// The defaults of a source whose data lies nowhere.
+struct source {
+  static constexpr detail::shape shape{};
+
+  [[nodiscard]] static home home_of(std::size_t /*position*/) noexcept { return {}; }
+  static void account(const block& /*at*/, std::size_t /*lo*/, std::size_t /*hi*/) noexcept {}
+};
+
+/// The defaults of a stage, which keeps its upstream's positions and elements.
+template <node Upstream>
+struct stage {
+  using output = typename Upstream::output;
+  static constexpr detail::shape shape = Upstream::shape;
+
+  extent open(const run& owner) { return upstream.open(owner); }
+  [[nodiscard]] home home_of(std::size_t position) const { return upstream.home_of(position); }
+  void account(const block& at, std::size_t lo, std::size_t hi) { upstream.account(at, lo, hi); }
+
+  Upstream upstream;
+};
+
+/// Calls `piece(lo, hi)`, which pushes the node, over a block: once if it is sequenced, and otherwise in steps.
+template <node Node, class Piece>
+bool for_each_piece(Node& node, const block& at, Piece&& piece) {
+  if constexpr (Node::shape.sequenced) {
+    return piece(at.lo, at.hi);
+  } else {
+    return at.in_steps(at.lo, at.hi, [&](std::size_t lo, std::size_t hi) {
+      const bool more = piece(lo, hi);
+      if (at.meter != nullptr) node.account(at, lo, hi);
+      return more;
+    });
+  }
+}
+
+template <node Node, class Sink>
+bool push_block(Node& node, const block& at, Sink&& sink) {
+  return for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) { return node.push(at, lo, hi, sink); });
+}
+
+template <node Node>
+constexpr bool needs_order(const extent& positions) {
+  return Node::shape.sequenced || positions.size == endless;
+}
+
+/// Runs `work` on every block of a node that has been opened.
+template <node Node>
+void execute(Node& node, const run& owner, const block_plan& plan, run::block_work work) {
+  owner.execute(plan, [&](std::size_t position) { return node.home_of(position); }, work);
+}
+
+}  // namespace numastream::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/pipeline/node.hpp"
+
+namespace numastream {
+
+template <detail::node Node>
+class stream;
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_stream = false;
+template <node Node>
+inline constexpr bool is_stream<stream<Node>> = true;
+
+/// How sources, combinators and file terminals get at a stream's parts.
+struct stream_access {
+  template <node Node>
+  static stream<Node> make(Node node, run_settings settings = {}) {
+    return stream<Node>(std::move(node), std::move(settings));
+  }
+  /// Uses the stream up.
+  template <node Node>
+  static Node& use(stream<Node>& used) {
+    return used.use();
+  }
+  template <node Node>
+  static run_settings& settings(stream<Node>& used) noexcept {
+    return used.settings_;
+  }
+};
+
+[[noreturn]] void throw_stream_used();
+
+}  // namespace detail
+
+/// Any `stream<Node>`.
+template <class T>
+concept any_stream = detail::is_stream<std::remove_cvref_t<T>>;
+
+}  // namespace numastream

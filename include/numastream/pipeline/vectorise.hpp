@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "numastream/pipeline/node.hpp"
+
+// GCC vectorises little at -O2, and a plain x86-64 build has only SSE2. FMA stays off, as it would change results.
+#if defined(__clang__) || !defined(__OPTIMIZE__)
+#define NUMASTREAM_VECTORISE
+#else
+#define NUMASTREAM_VECTORISE __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic", "unswitch-loops")))
+#endif
+
+#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__AVX2__)
+#define NUMASTREAM_WIDE_TARGET __attribute__((target("avx2")))
+#define NUMASTREAM_HAS_WIDE_TARGET __builtin_cpu_supports("avx2")
+#else
+#define NUMASTREAM_WIDE_TARGET
+#define NUMASTREAM_HAS_WIDE_TARGET true
+#endif
+
+namespace numastream::detail {
+
+template <class Piece>
+NUMASTREAM_WIDE_TARGET NUMASTREAM_VECTORISE bool call_wide(const Piece& piece, std::size_t lo, std::size_t hi) {
+  return piece(lo, hi);
+}
+
+/// Like `for_each_piece`. Where vectors could help, `piece` and the callbacks that inline into it are compiled a
+/// second time for them. It must be `NUMASTREAM_INLINE`, and keep its accumulators in locals.
+template <node Node, class Piece>
+bool for_each_vectorised_piece(Node& node, const block& at, const Piece& piece) {
+  if constexpr (Node::shape.sequenced || !std::is_trivially_copy_constructible_v<value_of<Node>>) {
+    return for_each_piece(node, at, piece);
+  } else {
+    return for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) {
+      return NUMASTREAM_HAS_WIDE_TARGET ? call_wide(piece, lo, hi) : piece(lo, hi);
+    });
+  }
+}
+
+}  // namespace numastream::detail

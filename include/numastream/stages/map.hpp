@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "numastream/pipeline/callback.hpp"
+#include "numastream/pipeline/node.hpp"
+
+namespace numastream::detail {
+
+template <node Upstream, class Function>
+struct map_node : stage<Upstream> {
+  using output = mapped<Function, typename Upstream::output>;
+
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    return this->upstream.push(at, lo, hi, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
+      return sink(detail::call(std::as_const(function), static_cast<reference_of<Upstream>>(item)));
+    });
+  }
+
+  Function function;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "numastream/pipeline/callback.hpp"
+#include "numastream/pipeline/gate.hpp"
+
+namespace numastream::detail {
+
+template <class E, class Consume>
+struct consume_rule : gate_rule<E> {
+  bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& /*sink*/) {
+    if (!order.enter() || !consume(held, order)) return false;
+    order.leave();
+    return true;
+  }
+
+  Consume& consume;
+};
+
+/// Runs the pipeline in parallel, and calls `consume(held, turn)` for one buffer of elements at a time, in encounter
+/// order. False from it ends the run.
+template <node Node, class Consume>
+void consume_in_order(Node node, const run& owner, Consume consume) {
+  auto gate = make_gate(std::move(node), consume_rule<typename Node::output, Consume>{{}, consume});
+  execute(gate, owner, owner.plan(gate.open(owner), block_order::in_order),
+          [&](const block& at) { return push_block(gate, at, [](auto&& /*item*/) { return true; }); });
+}
+
+template <node Node, class Action>
+void for_each_ordered(Node node, const run& owner, Action& action) {
+  const auto act = [&](reference_of<Node> item) {
+    static_cast<void>(detail::call(action, static_cast<reference_of<Node>>(item)));
+    return true;
+  };
+  consume_in_order(std::move(node), owner,
+                   [&](auto& held, const turn& order) { return emit(order, held, 0, held.size(), act); });
+}
+
+}  // namespace numastream::detail
