@@ -16,7 +16,9 @@
 namespace numastream::detail {
 
 inline void require_an_end(const extent& positions) {
-  if (positions.size == endless) throw error("an endless stream cannot be kept whole: end it with limit or take_while");
+  if (positions.size == endless && !positions.finds_its_end) {
+    throw error("an endless stream cannot be kept whole: end it with limit or take_while");
+  }
 }
 
 /// Constructs the elements of an indexed node at `out`. If that fails, none is left alive.
