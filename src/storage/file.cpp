@@ -48,8 +48,9 @@ file::~file() {
 
 file file::open_stream(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe waits for its writer, and nothing could stop the run meanwhile.
-  file opened = path == "-" ? file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input")
-                            : file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), path);
+  file opened = names_standard_input(path)
+                    ? file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input")
+                    : file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), path);
   if (S_ISDIR(opened.status().st_mode)) opened.fail({}, "is a directory, not a file");
   return opened;
 }

@@ -19,6 +19,8 @@ using byte_span = std::span<const std::byte>;
 [[noreturn]] void throw_system_error(const std::string& path, std::optional<std::uint64_t> offset,
                                      std::string_view action);
 
+inline bool names_standard_input(std::string_view path) { return path == "-" || path == "/dev/stdin"; }
+
 /// An open descriptor, and the name by which errors call it. Calls resume after signals and partial transfers.
 class file {
  public:

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "storage/pack_statistics.hpp"
 #include "storage/packing.hpp"
 
 namespace numastream::detail {
@@ -17,10 +18,10 @@ using bytes = std::vector<std::byte>;
 struct choices {
   bool scaled = true;
   bool deltas = true;
-  bool repeats = true;
+  bool runs = true;
+  bool patched = true;
 };
 
-constexpr choices only_bits{.scaled = false, .deltas = false, .repeats = false};
 constexpr std::size_t no_budget = std::numeric_limits<std::size_t>::max();
 
 void put_varint(bytes& out, std::uint64_t value) {
@@ -35,28 +36,10 @@ void put_start(bytes& out, scheme tag, std::uint64_t operand) {
   put_varint(out, zigzag(operand));
 }
 
-struct survey {
-  std::uint64_t least = 0;
-  unsigned width = 0;
-  std::size_t runs = 0;
-
-  explicit survey(words values) {
-    if (values.empty()) return;
-    auto low = static_cast<std::int64_t>(values[0]);
-    std::int64_t high = low;
-    std::size_t changes = 0;
-    for (std::size_t i = 1; i < values.size(); ++i) {
-      low = std::min(low, static_cast<std::int64_t>(values[i]));
-      high = std::max(high, static_cast<std::int64_t>(values[i]));
-      changes += static_cast<std::size_t>(values[i] != values[i - 1]);
-    }
-    least = static_cast<std::uint64_t>(low);
-    width = static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(high) - least));
-    runs = changes + 1;
-  }
-};
-
 void put_fields(bytes& out, words values, std::uint64_t base, unsigned width) {
+  put_start(out, static_cast<scheme>(width), base);
+  if (width == 0) return;
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - width);
   const std::size_t start = out.size();
   const std::size_t size = (values.size() * width + 7) / 8;
   out.resize(start + size + sizeof(std::uint64_t));
@@ -64,7 +47,7 @@ void put_fields(bytes& out, words values, std::uint64_t base, unsigned width) {
   std::uint64_t pending = 0;
   unsigned used = 0;
   for (const std::uint64_t value : values) {
-    const std::uint64_t field = value - base;
+    const std::uint64_t field = (value - base) & mask;
     pending |= field << used;
     used += width;
     if (used >= 64) {
@@ -107,26 +90,6 @@ class contest {
   std::size_t budget_;
 };
 
-std::uint64_t common_factor(words values, std::uint64_t base) {
-  std::uint64_t factor = 0;
-  for (const std::uint64_t value : values) {
-    if (factor == 0 || (value - base) % factor != 0) factor = std::gcd(factor, value - base);
-    if (factor == 1) break;
-  }
-  return factor;
-}
-
-/// The value of more than half of `values`, if there is one (Boyer and Moore's vote).
-std::uint64_t majority(words values) {
-  std::uint64_t leader = 0;
-  std::size_t lead = 0;
-  for (const std::uint64_t value : values) {
-    if (lead == 0) leader = value;
-    lead = value == leader ? lead + 1 : lead - 1;
-  }
-  return leader;
-}
-
 bool put_scaled(bytes& out, words values, std::uint64_t base, std::uint64_t factor, choices allowed,
                 std::size_t budget) {
   segment_words quotients;
@@ -145,7 +108,7 @@ bool put_deltas(bytes& out, words values, choices allowed, std::size_t budget) {
   return put_sequence(out, words(deltas).subspan(1, values.size() - 1), allowed, budget);
 }
 
-/// Runs and sparse sequences are both a list of distances and a list of values.
+/// Runs and patches are both a list of distances and a list of values.
 class spaced_values {
  public:
   void add(std::uint64_t distance, std::uint64_t value) {
@@ -155,8 +118,8 @@ class spaced_values {
 
   bool put(bytes& out, choices allowed, std::size_t budget) const {
     put_varint(out, count_);
-    allowed.repeats = false;
-    return put_sequence(out, words(distances_).first(count_), only_bits, budget) &&
+    const choices for_distances{.scaled = false, .deltas = false, .runs = false, .patched = false};
+    return put_sequence(out, words(distances_).first(count_), for_distances, budget) &&
            put_sequence(out, words(values_).first(count_), allowed, budget);
   }
 
@@ -174,43 +137,50 @@ bool put_runs(bytes& out, words values, choices allowed, std::size_t budget) {
     start = i;
   }
   out.push_back(static_cast<std::byte>(scheme::runs));
+  allowed.runs = false;
   return runs.put(out, allowed, budget);
 }
 
-bool put_sparse(bytes& out, words values, choices allowed, std::size_t budget) {
-  const std::uint64_t filler = majority(values);
-  spaced_values others;
+/// Fields that are too narrow for a few values, whose high bits follow. With no fields at all, this is a sparse list.
+bool put_patched(bytes& out, words values, frame fields, choices allowed, std::size_t budget) {
+  spaced_values patches;
   for (std::size_t start = 0, i = 0; i < values.size(); ++i) {
-    if (values[i] == filler) continue;
-    others.add(i - start, values[i]);
+    const std::int64_t high_bits = static_cast<std::int64_t>(values[i] - fields.base) >> fields.width;
+    if (high_bits == 0) continue;
+    patches.add(i - start, static_cast<std::uint64_t>(high_bits));
     start = i + 1;
   }
-  put_start(out, scheme::sparse, filler);
-  return others.put(out, allowed, budget);
+  out.push_back(static_cast<std::byte>(scheme::patched));
+  put_fields(out, values, fields.base, fields.width);
+  allowed.patched = allowed.runs = false;
+  return patches.put(out, allowed, budget);
 }
 
 bool put_sequence(bytes& out, words values, choices allowed, std::size_t budget) {
-  const survey found(values);
-  const std::size_t start = out.size();
+  const survey found = survey_of(values);
   const std::size_t fields_size = (values.size() * found.width + 7) / 8;
   if (found.width > 0) {
-    // Bit fields unpack fastest, so another scheme must save an eighth.
-    contest best(out, std::min(budget, start + fields_size - fields_size / 8));
+    // Bit fields unpack fastest, so a first other scheme must save an eighth.
+    const std::size_t margin = allowed.deltas && allowed.runs ? fields_size / 8 : 0;
+    contest best(out, std::min(budget, out.size() + fields_size - margin));
     const std::uint64_t factor = allowed.scaled ? common_factor(values, found.least) : 1;
+    const bool repeats = found.runs <= values.size() * 3 / 4;
+    const auto enter_patched = [&](frame fields) {
+      if (fields.width >= found.width) return;
+      best.enter([&](std::size_t left) { return put_patched(out, values, fields, allowed, left); });
+    };
     if (factor > 1) {
       best.enter([&](std::size_t left) { return put_scaled(out, values, found.least, factor, allowed, left); });
     }
-    if (allowed.repeats && found.runs <= values.size() * 3 / 4) {
-      best.enter([&](std::size_t left) { return put_sparse(out, values, allowed, left); });
-      best.enter([&](std::size_t left) { return put_runs(out, values, allowed, left); });
-    }
+    if (allowed.patched && repeats) enter_patched({.base = majority(values), .width = 0});
+    if (allowed.runs && repeats) best.enter([&](std::size_t left) { return put_runs(out, values, allowed, left); });
     if (allowed.deltas) best.enter([&](std::size_t left) { return put_deltas(out, values, allowed, left); });
+    if (allowed.patched) enter_patched(frame_without_outliers(values, found.width));
     if (best.has_winner()) return true;
   }
-  put_start(out, static_cast<scheme>(found.width), found.least);
   if (out.size() + fields_size >= budget) return false;
-  if (found.width > 0) put_fields(out, values, found.least, found.width);
-  return true;
+  put_fields(out, values, found.least, found.width);
+  return out.size() < budget;
 }
 
 /// Splits floating-point bits into decimal digits and the correction that makes `digits / 10^places` exact.

@@ -18,7 +18,7 @@ inline constexpr std::size_t segment_length = 2048;
 inline constexpr std::size_t packed_padding = 16;
 
 /// The first byte of a sequence. A value up to 64 is the width of bit-packed numbers.
-enum class scheme : std::uint8_t { widest = 64, scaled, deltas, runs, sparse };
+enum class scheme : std::uint8_t { widest = 64, scaled, deltas, runs, patched };
 inline constexpr int max_scheme_depth = 4;
 
 /// The first byte of a floating-point segment is an index into this table, or `not_decimal`.

@@ -14,10 +14,10 @@ record_cursor::record_cursor(const record_file& source, const std::byte* image)
       // A type's alignment divides its size.
       alignment_(std::size_t{1} << std::countr_zero(source.type.size() | io_buffer::alignment)) {}
 
-byte_span record_cursor::read(std::uint64_t position, std::uint64_t end, std::uint64_t read_limit) {
+byte_span record_cursor::read(std::uint64_t position, std::uint64_t end) {
   if (!decoded_.contains(position)) {
+    if (!block_.contains(position)) read_block(position / source_->block_length);
     decoded_ = {};
-    if (!block_.contains(position)) read_block(position, read_limit);
     try {
       decode(position);
     } catch (const malformed& problem) {
@@ -28,9 +28,9 @@ byte_span record_cursor::read(std::uint64_t position, std::uint64_t end, std::ui
   return {elements_ + (position - decoded_.first) * size, (std::min(end, decoded_.end) - position) * size};
 }
 
-std::uint64_t record_cursor::stored_size(std::uint64_t position, std::uint64_t end) const noexcept {
+std::pair<std::uint64_t, std::uint64_t> record_cursor::stored_range(std::uint64_t position, std::uint64_t end) const {
   const auto before = [&](std::uint64_t at) { return (at - block_.first) * entry_.size / (block_.end - block_.first); };
-  return before(end) - before(position);
+  return {entry_.offset + before(position), before(end) - before(position)};
 }
 
 byte_span record_cursor::fetch(std::uint64_t offset, std::size_t size, io_buffer& buffer) const {
@@ -72,27 +72,23 @@ index_entry record_cursor::entry_of(std::uint64_t block) {
   return entry;
 }
 
-void record_cursor::verify(std::uint64_t block, const index_entry& entry, byte_span stored) const {
-  if (checksum(stored) == entry.block_checksum) return;
-  source_->input.fail(entry.offset, "block " + std::to_string(block) + ", of " + std::to_string(entry.size) +
-                                        " bytes, is corrupt (checksum mismatch)");
-}
-
-void record_cursor::read_block(std::uint64_t position, std::uint64_t read_limit) {
-  block_ = {};
-  const std::uint64_t block = position / source_->block_length;
-  extent wanted{.first = block * source_->block_length,
-                .end = std::min((block + 1) * source_->block_length, source_->count)};
+byte_span record_cursor::read_block(std::uint64_t block) {
+  block_ = decoded_ = {};
+  const extent wanted{.first = block * source_->block_length,
+                      .end = std::min((block + 1) * source_->block_length, source_->count)};
   if (source_->has_index) {
     entry_ = entry_of(block);
   } else {
-    wanted = {.first = position, .end = std::min(wanted.end, read_limit)};
-    entry_.offset = source_->data_offset + position * source_->type.size();
-    entry_.size = static_cast<std::uint32_t>((wanted.end - position) * source_->type.size());
+    entry_.offset = source_->data_offset + wanted.first * source_->type.size();
+    entry_.size = static_cast<std::uint32_t>((wanted.end - wanted.first) * source_->type.size());
   }
-  stored_ = fetch(entry_.offset, entry_.size);
-  if (source_->verify && image_ == nullptr) verify(block, entry_, stored_);
+  stored_ = fetch(entry_.offset, entry_.size, stored_buffer_);
+  if (source_->verify && image_ == nullptr && checksum(stored_) != entry_.block_checksum) {
+    source_->input.fail(entry_.offset, "block " + std::to_string(block) + ", of " + std::to_string(entry_.size) +
+                                           " bytes, is corrupt (checksum mismatch)");
+  }
   block_ = wanted;
+  return stored_;
 }
 
 void record_cursor::decode(std::uint64_t position) {

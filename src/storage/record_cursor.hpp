@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "storage/io_buffer.hpp"
 #include "storage/packing.hpp"
@@ -19,23 +20,20 @@ class record_cursor {
   explicit record_cursor(const record_file& source, const std::byte* image = nullptr);
 
   /// The elements from `position` up to `end` or, if fewer are at hand, at least one. They are aligned for their
-  /// type and last until the next call. Nothing past `read_limit` is read ahead, where the format allows.
-  byte_span read(std::uint64_t position, std::uint64_t end, std::uint64_t read_limit);
+  /// type and last until the next call.
+  byte_span read(std::uint64_t position, std::uint64_t end);
+
+  /// Makes a block the current one, checks it, and returns it as it is stored.
+  byte_span read_block(std::uint64_t block);
 
   /// Where in the file the current block lies.
   [[nodiscard]] const index_entry& block() const noexcept { return entry_; }
 
-  /// The share of the current block's stored bytes that falls to these elements of it.
-  [[nodiscard]] std::uint64_t stored_size(std::uint64_t position, std::uint64_t end) const noexcept;
+  /// The offset and size of the share of the current block that falls to these elements of it.
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> stored_range(std::uint64_t position, std::uint64_t end) const;
 
   /// Reads and checks an entry of the index.
   index_entry entry_of(std::uint64_t block);
-
-  /// Throws unless these are the bytes that `entry` promises.
-  void verify(std::uint64_t block, const index_entry& entry, byte_span stored) const;
-
-  /// Bytes of the file, which last until the next call.
-  byte_span fetch(std::uint64_t offset, std::size_t size) { return fetch(offset, size, stored_buffer_); }
 
  private:
   struct extent {
@@ -45,7 +43,6 @@ class record_cursor {
   };
 
   byte_span fetch(std::uint64_t offset, std::size_t size, io_buffer& buffer) const;
-  void read_block(std::uint64_t position, std::uint64_t read_limit);
   void decode(std::uint64_t position);
   byte_span decompress(std::size_t size);
   byte_span in_native_form(byte_span elements);

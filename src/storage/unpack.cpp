@@ -28,9 +28,7 @@ class sequence_reader {
     if (depth > max_scheme_depth) throw malformed("packing schemes are nested too deeply");
     const auto tag = static_cast<scheme>(byte());
     if (tag <= scheme::widest) {
-      const auto width = static_cast<unsigned>(tag);
-      const std::uint64_t base = signed_varint();
-      unpack_bits(take((out.size() * width + 7) / 8), width, base, out);
+      fields(static_cast<unsigned>(tag), out);
     } else if (tag == scheme::scaled) {
       const std::uint64_t base = signed_varint();
       const std::uint64_t factor = varint();
@@ -42,8 +40,8 @@ class sequence_reader {
       std::partial_sum(out.begin(), out.end(), out.begin());
     } else if (tag == scheme::runs) {
       runs(out, depth + 1);
-    } else if (tag == scheme::sparse) {
-      sparse(out, depth + 1);
+    } else if (tag == scheme::patched) {
+      patched(out, depth + 1);
     } else {
       throw malformed("unknown packing scheme");
     }
@@ -72,6 +70,11 @@ class sequence_reader {
     return (zigzag >> 1) ^ (0 - (zigzag & 1));
   }
 
+  void fields(unsigned width, words out) {
+    const std::uint64_t base = signed_varint();
+    unpack_bits(take((out.size() * width + 7) / 8), width, base, out);
+  }
+
   /// Calls `action(distance, value)` for each pair of the two lists that come next.
   template <class Action>
   void for_each_spaced(std::size_t most, int depth, Action action) {
@@ -93,11 +96,13 @@ class sequence_reader {
     if (!out.empty()) throw malformed("runs are shorter than their segment");
   }
 
-  void sparse(words out, int depth) {
-    unpack_bits(nullptr, 0, signed_varint(), out);
-    for_each_spaced(out.size(), depth, [&](std::uint64_t gap, std::uint64_t value) {
-      if (gap >= out.size()) throw malformed("a sparse value lies outside its segment");
-      out[gap] = value;
+  void patched(words out, int depth) {
+    const unsigned width = byte();
+    if (width >= 64) throw malformed("patched fields are too wide");
+    fields(width, out);
+    for_each_spaced(out.size(), depth, [&](std::uint64_t gap, std::uint64_t high_bits) {
+      if (gap >= out.size()) throw malformed("a patch lies outside its segment");
+      out[gap] += high_bits << width;
       out = out.subspan(gap + 1);
     });
   }

@@ -7,6 +7,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "storage/unpack_kernels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -15,11 +16,12 @@ namespace numastream::detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Unpacks whole groups of eight fields, which are `width` bytes long, and returns how many fields that was.
+template <bool WholeBytes>
 std::size_t unpack_groups([[maybe_unused]] const std::uint8_t* fields, [[maybe_unused]] unsigned width,
                           [[maybe_unused]] std::uint64_t base, [[maybe_unused]] std::span<std::uint64_t> out) {
 #if HWY_MAX_BYTES >= 32 && !HWY_HAVE_SCALABLE
   // Four fields must lie within the 16 bytes that one shuffle reaches.
-  if (width > 30) return 0;
+  if (width > (WholeBytes ? 32 : 30)) return 0;
   const hn::FixedTag<std::uint64_t, 4> d;
   const hn::Repartition<std::uint8_t, decltype(d)> d8;
   std::array<std::uint64_t, 8> sources{};
@@ -28,6 +30,7 @@ std::size_t unpack_groups([[maybe_unused]] const std::uint8_t* fields, [[maybe_u
   for (unsigned i = 0; i < 8; ++i) {
     const unsigned bit = i * width - (i < 4 ? 0 : 8 * second_half);
     sources[i] = (0x0706050403020100U + std::uint64_t{0x0101010101010101U} * (bit / 8)) & 0x0f0f0f0f0f0f0f0fU;
+    if (WholeBytes) sources[i] |= std::uint64_t{0x8080808080808080U} << width;  // These bytes become zeros.
     shifts[i] = bit % 8;
   }
   const auto mask = hn::Set(d, (std::uint64_t{1} << width) - 1);
@@ -36,12 +39,20 @@ std::size_t unpack_groups([[maybe_unused]] const std::uint8_t* fields, [[maybe_u
   const auto high_sources = hn::LoadU(d, sources.data() + 4);
   const auto low_shifts = hn::LoadU(d, shifts.data());
   const auto high_shifts = hn::LoadU(d, shifts.data() + 4);
+  std::uint64_t* const words = out.data();
   const std::size_t count = out.size() / 8 * 8;
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < count; i += 8, fields += width) {
-    const auto low = hn::TableLookupBytes(hn::LoadDup128(d8, fields), low_sources);
-    const auto high = hn::TableLookupBytes(hn::LoadDup128(d8, fields + second_half), high_sources);
-    hn::StoreU(hn::Add(hn::And(hn::Shr(low, low_shifts), mask), bias), d, &out[i]);
-    hn::StoreU(hn::Add(hn::And(hn::Shr(high, high_shifts), mask), bias), d, &out[i + 4]);
+    // The next segment, which would otherwise not be on its way while the pipeline works on this one.
+    hwy::Prefetch(fields + segment_length / 8 * width);
+    auto low = hn::TableLookupBytesOr0(hn::LoadDup128(d8, fields), low_sources);
+    auto high = hn::TableLookupBytesOr0(hn::LoadDup128(d8, fields + second_half), high_sources);
+    if constexpr (!WholeBytes) {
+      low = hn::And(hn::Shr(low, low_shifts), mask);
+      high = hn::And(hn::Shr(high, high_shifts), mask);
+    }
+    hn::StoreU(hn::Add(low, bias), d, words + i);
+    hn::StoreU(hn::Add(high, bias), d, words + i + 4);
   }
   return count;
 #else
@@ -58,7 +69,8 @@ void unpack_bits(const std::byte* fields, unsigned width, std::uint64_t base, st
     return;
   }
   const std::uint64_t mask = ~std::uint64_t{0} >> (64 - width);
-  for (i = unpack_groups(reinterpret_cast<const std::uint8_t*>(fields), width, base, out); i < out.size(); ++i) {
+  const auto unpack_most = width % 8 == 0 ? unpack_groups<true> : unpack_groups<false>;
+  for (i = unpack_most(reinterpret_cast<const std::uint8_t*>(fields), width, base, out); i < out.size(); ++i) {
     const std::size_t bit = i * width;
     std::uint64_t field = 0;
     std::memcpy(&field, fields + bit / 8, sizeof(field));

@@ -20,7 +20,7 @@ inline void read_elements(const record_file& opened, const std::byte* image) {
   record_cursor cursor(opened, image);
   const std::uint64_t end = std::min<std::uint64_t>(opened.count, (std::size_t{1} << 18) / opened.type.size() + 1);
   for (std::uint64_t position = 0; position < end;) {
-    const byte_span elements = cursor.read(position, end, end);
+    const byte_span elements = cursor.read(position, end);
     if (elements.empty() || elements.size() % opened.type.size() != 0) std::abort();
     position += elements.size() / opened.type.size();
   }
