@@ -1,0 +1,32 @@
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "numastream/storage/element_type.hpp"
+#include "numastream/storage/numbered_line.hpp"
+#include "numastream/support/function_ref.hpp"
+
+namespace numastream::command {
+
+/// A type that can be written one number per line.
+struct number_type {
+  using byte_user = detail::function_ref<bool(const void*, std::size_t)>;
+
+  detail::element_type type;
+  std::errc (*parse)(std::string_view text, std::byte* element);
+  bool (*with_line)(const std::byte* element, byte_user use);
+};
+
+std::vector<std::string> number_type_names();
+
+/// Throws for any other name.
+const number_type& number_type_named(const std::string& name);
+
+/// False for a blank line. Throws, with the file, the line and its text, for anything else but one number.
+bool parse_line(const numbered_line& line, const number_type& number, std::byte* element);
+
+}  // namespace numastream::command
