@@ -3,8 +3,11 @@
 
 int main(int argc, char** argv) {
   using namespace numastream::command;
-  return run_command_line(argc, argv, []([[maybe_unused]] CLI::App& app) {
-    // One add_NAME_command(app) for each subcommand.
+  return run_command_line(argc, argv, [](CLI::App& app) {
+    add_topology_command(app);
+    add_matrix_command(app);
+    add_locality_command(app);
+    add_tune_command(app);
     add_store_command(app);
   });
 }

@@ -1,0 +1,118 @@
+#include "command/matrix/measure.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+
+#include "command/host/host.hpp"
+#include "command/support/progress.hpp"
+#include "command/support/text.hpp"
+#include "machine/cpu_mask.hpp"
+#include "machine/pages.hpp"
+#include "numastream/numastream.hpp"
+
+namespace numastream::command {
+namespace {
+
+// Two cache lines, since processors fetch a line's neighbour with it.
+constexpr std::size_t words_per_link = 128 / sizeof(std::uint64_t);
+
+/// The share of a mapping that lies on `node`. Unlike move_pages, this file can be read inside a container.
+double share_on_node(std::span<const std::byte> mapping, int node) {
+  const auto start = reinterpret_cast<std::uintptr_t>(mapping.data());
+  const std::string key = fmt::format(" N{}=", node);
+  std::uint64_t pages = 0;
+  std::ifstream maps("/proc/self/numa_maps");
+  for (std::string line; std::getline(maps, line);) {
+    const std::size_t found = line.find(key);
+    if (std::stoull(line, nullptr, 16) - start >= mapping.size() || found == std::string::npos) continue;
+    pages += std::stoull(line.substr(found + key.size()));
+  }
+  return static_cast<double>(pages * detail::page_bytes()) / static_cast<double>(mapping.size());
+}
+
+bool pinned_to(int cpu) { return field_of("/proc/thread-self/status", "Cpus_allowed_list") == std::to_string(cpu); }
+
+/// Each load needs the one before it. Goes on from `at`, so that a later run does not find this one's lines cached.
+double nanoseconds_per_load(std::span<const std::uint64_t> words, std::uint64_t& at) {
+  const std::size_t loads = std::min<std::size_t>(words.size() / words_per_link, 1 << 20);
+  const volatile std::uint64_t* const links = words.data();
+  std::uint64_t next = at;
+  const stopwatch watch;
+  for (std::size_t i = 0; i < loads; ++i) next = links[next];
+  const double seconds = watch.seconds();
+  at = next;
+  return seconds * 1e9 / static_cast<double>(loads);
+}
+
+double bytes_per_second(std::span<const std::uint64_t> words, const executor& readers) {
+  const stopwatch watch;
+  [[maybe_unused]] const volatile std::uint64_t sum = from(words).on(readers).sum();
+  return static_cast<double>(words.size_bytes()) / watch.seconds();
+}
+
+}  // namespace
+
+std::uint64_t buffer_bytes_for(const topology& machine, int memory_node, std::optional<std::uint64_t> asked) {
+  std::uint64_t wanted = std::uint64_t{256} << 20U;
+  for (const node_info& node : machine.nodes()) wanted = std::max(wanted, 4 * last_level_cache_bytes(node.cpus));
+  const std::uint64_t bytes =
+      std::min({asked.value_or(wanted), machine.node(memory_node).memory_bytes / 4, available_memory() / 2});
+  return std::max<std::uint64_t>(bytes / detail::huge_page_bytes, 1) * detail::huge_page_bytes;
+}
+
+void link_random_cycle(std::span<std::uint64_t> words, std::size_t stride) {
+  const std::size_t links = words.size() / stride;
+  for (std::size_t i = 0; i < links; ++i) words[i * stride] = i * stride;
+  // Sattolo's shuffle, which never swaps an item with itself, leaves a single cycle.
+  std::mt19937_64 random(links);
+  for (std::size_t i = links - 1; i > 0; --i) std::swap(words[i * stride], words[random() % i * stride]);
+}
+
+matrix_cell measure_cell(const topology& machine, int cpu_node, int memory_node, std::uint64_t bytes,
+                         std::uint64_t runs) {
+  const std::vector<int>& cpus = machine.node(cpu_node).cpus;
+  const auto team_of = [&](std::size_t workers) {
+    return executor(
+        {.affinity = affinity::core, .workers = workers, .cpus = detail::format_cpu_list(cpus), .topology = machine});
+  };
+  const executor one_thread = team_of(1);
+  const executor whole_node = team_of(cpus.size());
+
+  const detail::placed_memory buffer(bytes, 1, detail::page_bytes(), placement::on_node(memory_node),
+                                     whole_node.layout());
+  // With a flag of its own, the kernel lists the mapping apart from its neighbours.
+  madvise(buffer.data(), bytes, MADV_DONTDUMP);
+  const std::span words(static_cast<std::uint64_t*>(buffer.data()), bytes / sizeof(std::uint64_t));
+  link_random_cycle(words, words_per_link);
+
+  matrix_cell cell{cpu_node, memory_node, bytes};
+  const auto refused = [&](std::string why) {
+    return matrix_cell{cpu_node, memory_node, bytes, {}, {}, {}, std::move(why)};
+  };
+  std::uint64_t at = 0;
+  // Run 0 warms up.
+  for (std::uint64_t run = 0; run <= runs && interruption() == 0; ++run) {
+    const double alone = bytes_per_second(words, one_thread);
+    const double together = bytes_per_second(words, whole_node);
+    detail::thread_pin pin;
+    pin.confine_to(detail::mask_of(std::span(cpus).first(1)));
+    const double latency = nanoseconds_per_load(words, at);
+
+    if (machine.nodes().size() > 1 && !pinned_to(cpus.front())) return refused("threads cannot be pinned");
+    if (const double share = share_on_node(std::as_bytes(words), memory_node); share < 0.99) {
+      return refused(
+          fmt::format("the kernel shows only {} of the buffer on node {}", format_share(share), memory_node));
+    }
+    if (run == 0) continue;
+    cell.latency_nanoseconds.push_back(latency);
+    cell.thread_bytes_per_second.push_back(alone);
+    cell.node_bytes_per_second.push_back(together);
+  }
+  return cell.latency_nanoseconds.empty() ? refused("interrupted") : cell;
+}
+
+}  // namespace numastream::command
