@@ -31,7 +31,9 @@ NUMASTREAM_WIDE_TARGET NUMASTREAM_VECTORISE bool call_wide(const Piece& piece, s
 /// second time for them. It must be `NUMASTREAM_INLINE`, and keep its accumulators in locals.
 template <node Node, class Piece>
 bool for_each_vectorised_piece(Node& node, const block& at, const Piece& piece) {
-  if constexpr (Node::shape.sequenced || !std::is_trivially_copy_constructible_v<value_of<Node>>) {
+  // GCC copies a larger value 16 bytes at a time, and a 32-byte load of it would then wait for both stores.
+  constexpr bool fits_a_lane = std::is_trivially_copy_constructible_v<value_of<Node>> && sizeof(value_of<Node>) <= 16;
+  if constexpr (Node::shape.sequenced || !fits_a_lane) {
     return for_each_piece(node, at, piece);
   } else {
     return for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) {
