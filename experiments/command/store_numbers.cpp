@@ -35,10 +35,11 @@ constexpr std::array table_of{number_type{detail::element_type_of<Ts>, parse<Ts>
 constexpr auto number_types = table_of<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                                        std::uint16_t, std::uint32_t, std::uint64_t, float, double, bool>;
 
+/// Spreadsheets may end each row with the separators of empty columns.
 std::string_view trimmed(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t'; };
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  while (!text.empty() && (blank(text.back()) || text.back() == ',' || text.back() == ';')) text.remove_suffix(1);
   return text;
 }
 

@@ -5,7 +5,8 @@
 
 namespace numastream::detail {
 
-/// Page-aligned bytes straight from the kernel, so that they land on the node of the worker that first fills them.
+/// Page-aligned bytes. Unless they are few, they come straight from the kernel, and so land on the node of the worker
+/// that first fills them.
 class io_buffer {
  public:
   static constexpr std::size_t alignment = 4096;
@@ -20,8 +21,6 @@ class io_buffer {
     if (size > capacity_) grow(size);
     return {data_, size};
   }
-
-  [[nodiscard]] std::byte* data() const noexcept { return data_; }
 
  private:
   void grow(std::size_t size);

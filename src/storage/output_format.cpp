@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <new>
 
+#include "storage/byte_order.hpp"
 #include "storage/npy_format.hpp"
 #include "storage/packing.hpp"
-#include "storage/record_file.hpp"
 
 namespace numastream::detail {
 namespace {
@@ -142,7 +142,7 @@ class raw_writer final : public output_format {
       : output_format({.piece_size = piece_size_for(type)}), type_(type), reversed_(reversed) {}
 
   void encode(output_piece& piece) const override {
-    if (reversed_) reverse_scalars(type_, piece.bytes);
+    if (reversed_) reverse_scalars(type_, piece.bytes, piece.bytes.data());
   }
 
  private:

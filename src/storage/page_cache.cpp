@@ -1,6 +1,7 @@
 #include "storage/page_cache.hpp"
 
 #include <fcntl.h>
+#include <numa.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "machine/pages.hpp"
 #include "storage/stored_format.hpp"
@@ -97,7 +99,15 @@ home cache_homes::home_of(std::size_t position, prober probe) {
 
 void cache_meter::locate(const file& input, std::uint64_t offset, std::uint64_t size) {
   if (simulated_) return;
+  // A probe takes about as long as reading a block, so an answer is reused where it can hardly be wrong:
+  // when the kernel has just one node, or has named the same twice and the reader has moved by under 0.4% of the file.
+  if (node_ >= 0 && numa_max_node() == 0) return;
+  const struct stat status = input.status();
+  if (std::exchange(inode_, status.st_ino) == status.st_ino && offset - asked_at_ < trusted_for_) return;
+  const int previous = node_;
   const int failure = mapped_page(input, some_page(offset, size), MAP_POPULATE).find_node(node_);
+  asked_at_ = offset;
+  trusted_for_ = node_ == previous ? static_cast<std::uint64_t>(status.st_size) / 256 : 0;
   if (failure != 0) {
     why_unknown_ =
         "the kernel refused to locate the page cache (mmap, move_pages): " + std::generic_category().message(failure);

@@ -35,7 +35,7 @@ class cache_meter {
  public:
   explicit cache_meter(const run& owner) : simulated_(owner.layout().machine().simulated()) {}
 
-  /// Asks the kernel about a stretch that has just been read.
+  /// Finds the node of a stretch that has just been read.
   void locate(const file& input, std::uint64_t offset, std::uint64_t size);
 
   /// Counts bytes of that stretch.
@@ -44,6 +44,9 @@ class cache_meter {
  private:
   bool simulated_;
   int node_ = no_node;
+  ino_t inode_ = 0;
+  std::uint64_t asked_at_ = 0;
+  std::uint64_t trusted_for_ = 0;  // How many bytes past `asked_at_` are taken to be on the same node.
   std::string why_unknown_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <new>
 
+#include "storage/byte_order.hpp"
 #include "storage/malformed.hpp"
 
 namespace numastream::detail {
@@ -126,8 +127,11 @@ byte_span record_cursor::decompress(std::size_t size) {
 byte_span record_cursor::in_native_form(byte_span elements) {
   if (!source_->swap_bytes && reinterpret_cast<std::uintptr_t>(elements.data()) % alignment_ == 0) return elements;
   const std::span copy = decoded_buffer_.first(elements.size());
-  std::ranges::copy(elements, copy.begin());
-  if (source_->swap_bytes) reverse_scalars(source_->type, copy);
+  if (source_->swap_bytes) {
+    reverse_scalars(source_->type, elements, copy.data());
+  } else {
+    std::ranges::copy(elements, copy.begin());
+  }
   return copy;
 }
 

@@ -1,9 +1,8 @@
 #include "storage/record_file.hpp"
 
-#include <algorithm>
-#include <cstring>
 #include <utility>
 
+#include "storage/byte_order.hpp"
 #include "storage/npy_format.hpp"
 #include "storage/stored_format.hpp"
 
@@ -44,16 +43,6 @@ element_type row_type(const file& input, const npy_header& header) {
     components *= length;
   }
   return {header.scalar.kind, header.scalar.scalar_size, static_cast<std::uint32_t>(components)};
-}
-
-template <class Word>
-void reverse_words(std::span<std::byte> bytes) {
-  for (std::size_t i = 0; i < bytes.size(); i += sizeof(Word)) {
-    Word word;
-    std::memcpy(&word, &bytes[i], sizeof(word));
-    word = static_cast<Word>(__builtin_bswap64(word) >> (64 - 8 * sizeof(word)));
-    std::memcpy(&bytes[i], &word, sizeof(word));
-  }
 }
 
 }  // namespace
@@ -103,22 +92,6 @@ record_file open_raw_file(const std::string& path, element_type type, raw_option
   }
   return side_by_side(std::move(input), type, options.offset, (size - options.offset) / type.size(), options.byte_order,
                       options.direct);
-}
-
-bool needs_reversal(const std::string& path, element_type type, std::endian order) {
-  if (order == std::endian::native || type.scalar_size == 1) return false;
-  if (type.kind == element_kind::record) {
-    throw file_error(path, {}, "a byte order applies to numbers and std::array of them, not to a " + type.name());
-  }
-  return true;
-}
-
-void reverse_scalars(element_type type, std::span<std::byte> elements) {
-  const std::size_t size = type.kind == element_kind::complex ? type.scalar_size / 2 : type.scalar_size;
-  if (size == 2) return reverse_words<std::uint16_t>(elements);
-  if (size == 4) return reverse_words<std::uint32_t>(elements);
-  if (size == 8) return reverse_words<std::uint64_t>(elements);
-  for (std::size_t i = 0; i < elements.size(); i += size) std::ranges::reverse(elements.subspan(i, size));
 }
 
 }  // namespace numastream::detail

@@ -32,10 +32,4 @@ record_file open_npy_file(const std::string& path, std::optional<element_type> w
 
 record_file open_raw_file(const std::string& path, element_type type, raw_options options);
 
-/// Whether elements need `reverse_scalars` to be in `order`. Throws for records, whose fields are not known.
-bool needs_reversal(const std::string& path, element_type type, std::endian order);
-
-/// Changes the byte order of every number in `elements`.
-void reverse_scalars(element_type type, std::span<std::byte> elements);
-
 }  // namespace numastream::detail

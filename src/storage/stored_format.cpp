@@ -31,7 +31,8 @@ void check_extent(const file& input, const stored_header& header) {
 bool is_valid(element_type type) {
   if (type.size() == 0 || type.kind > element_kind::complex) return false;
   if (type.kind == element_kind::boolean) return type.scalar_size == 1;
-  return type.kind == element_kind::record || (std::has_single_bit(type.scalar_size) && type.scalar_size <= 32);
+  const std::uint32_t largest = type.kind == element_kind::complex ? 32 : 16;
+  return type.kind == element_kind::record || (std::has_single_bit(type.scalar_size) && type.scalar_size <= largest);
 }
 
 std::uint32_t usual_block_length(element_type type) {

@@ -5,7 +5,8 @@ if(NOT NUMASTREAM_FUZZ)
 endif()
 
 set(parser_sources
-  element_type file io_buffer npy_format pack pack_statistics record_cursor record_file stored_format unpack unpack_kernels)
+  byte_order element_type file io_buffer npy_format pack pack_statistics
+  record_cursor record_file stored_format unpack unpack_kernels)
 list(TRANSFORM parser_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/storage/\\0.cpp")
 add_library(fuzzed_parsers OBJECT ${parser_sources})
 target_compile_features(fuzzed_parsers PUBLIC cxx_std_20)

@@ -52,7 +52,7 @@ class StoreTest(ProgramTest):
         self.assertIn("unzip", self.store("info", "in.npz", status=1))
 
     def test_text_as_people_save_it(self):
-        text = b'\xef\xbb\xbf 1.5\r\n+2\t\r\n\r\n"-3e2"\r\nnan'
+        text = b'\xef\xbb\xbf 1.5,\r\n+2\t\r\n\r\n"-3e2"\r\nnan'
         for given in (text, gzip.compress(text)):
             self.assertEqual(self.store("convert", "-", "-", "--type", "float64", given=given), "1.5\n2\n-300\nnan\n")
 

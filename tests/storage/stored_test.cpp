@@ -51,7 +51,7 @@ TEST_F(stored_files, every_format_and_option_returns_what_was_written) {
 }
 
 TEST_F(stored_files, raw_files_have_an_offset_and_a_byte_order) {
-  const numbers values = random_numbers(70'000);
+  const numbers values = random_numbers(70'003);
   ns::from(values).write_raw(path("big"), {.byte_order = std::endian::big});
   EXPECT_EQ(static_cast<unsigned char>(contents(path("big"))[0]), values[0] >> 56);
   const std::string shifted = save("shifted", "abc" + contents(path("big")));
