@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -12,7 +13,7 @@ namespace numastream {
 
 file_error::file_error(const std::string& path, std::optional<std::uint64_t> offset, std::string_view cause)
     : error(path + (offset ? ": byte " + std::to_string(*offset) : "") + ": " + std::string(cause)),
-      path_size_(std::string_view(path.c_str()).size()),
+      path_size_(std::min(path.size(), path.find('\0'))),
       offset_(offset) {}
 
 namespace detail {

@@ -46,12 +46,11 @@ void compress_gzip(byte_span input, byte_vector& out) {
 
 std::size_t piece_size_for(element_type type) { return usual_block_length(type) * type.size(); }
 
-const output_file& seekable(const output_file& output) {
+void require_regular(const output_file& output) {
   if (output.is_stream()) {
     output.contents().fail({},
                            "is a pipe or a device, but this format needs a regular file; raw and text output do not");
   }
-  return output;
 }
 
 class stored_writer final : public output_format {
@@ -176,12 +175,14 @@ class compressed_text_writer final : public output_format {
 }  // namespace
 
 std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, bool compress) {
-  return std::make_unique<stored_writer>(seekable(output), type, compress);
+  require_regular(output);
+  return std::make_unique<stored_writer>(output, type, compress);
 }
 
 std::unique_ptr<output_format> npy_output(const output_file& output, element_type type) {
   if (type.kind == element_kind::record) output.contents().fail({}, ".npy holds numbers, not a " + type.name());
-  return std::make_unique<npy_writer>(seekable(output), type);
+  require_regular(output);
+  return std::make_unique<npy_writer>(output, type);
 }
 
 std::unique_ptr<output_format> raw_output(const output_file& output, element_type type, std::endian order) {

@@ -206,7 +206,7 @@ std::uint8_t likely_places(words values, std::size_t size) {
   segment_words corrections;
   std::uint8_t best = not_decimal;
   std::size_t least_bits = sample.size() * size * 6;
-  for (std::uint8_t places = 0; places < powers_of_ten.size(); ++places) {
+  for (std::size_t places = 0; places < powers_of_ten.size(); ++places) {
     std::size_t bits = sample.size() * places * 10 / 3;
     if (bits >= least_bits) break;
     split_decimal(sample, size, places, digits, corrections);
@@ -215,7 +215,7 @@ std::uint8_t likely_places(words values, std::size_t size) {
     }
     if (bits < least_bits) {
       least_bits = bits;
-      best = places;
+      best = static_cast<std::uint8_t>(places);
     }
   }
   return best;
