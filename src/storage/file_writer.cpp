@@ -33,7 +33,9 @@ class formatted_writer final : public file_writer {
     seat& own = seats_[at.seat];
     const std::uint64_t start = number * piece_size();
     const std::uint64_t offset = format_->shape().data_offset + start;
-    output_piece piece{.number = number, .bytes = own.buffer.first(size), .encoded = {}};
+    output_piece piece;
+    piece.number = number;
+    piece.bytes = own.buffer.first(size);
     format_->encode(piece);
     output_.contents().write_at(offset, piece.bytes);
     start_writeback(output_.contents(), offset, size);

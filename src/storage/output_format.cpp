@@ -2,7 +2,6 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <new>
@@ -17,12 +16,14 @@ namespace {
 using byte_vector = std::vector<std::byte>;
 
 /// Makes one zstd frame. With enough room, only a lack of memory can fail it.
-void compress_zstd(byte_span input, bool with_checksum, byte_vector& out) {
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  if (!context) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, with_checksum ? 1 : 0);
-  out.resize(ZSTD_compressBound(input.size()));
-  const std::size_t size = ZSTD_compress2(context.get(), out.data(), out.size(), input.data(), input.size());
+void compress_zstd(output_piece& piece, bool with_checksum) {
+  if (!piece.zstd) piece.zstd.reset(ZSTD_createCCtx());
+  if (!piece.zstd) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(piece.zstd.get(), ZSTD_c_checksumFlag, with_checksum ? 1 : 0);
+  byte_vector& out = piece.compressed;
+  out.resize(ZSTD_compressBound(piece.bytes.size()));
+  const std::size_t size =
+      ZSTD_compress2(piece.zstd.get(), out.data(), out.size(), piece.bytes.data(), piece.bytes.size());
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   out.resize(size);
 }
@@ -97,20 +98,18 @@ class stored_writer final : public output_format {
   void compress(output_piece& piece) const {
     std::size_t best_size = piece.bytes.size();
     if (is_packable(type_)) {
-      pack_block(type_, piece.bytes, piece.encoded);
-      if (piece.encoded.size() < best_size) piece.encoding = block_encoding::packed;
-      best_size = std::min(best_size, piece.encoded.size());
+      pack_block(type_, piece.bytes, piece.packed);
+      if (piece.packed.size() < best_size) piece.encoding = block_encoding::packed;
+      best_size = std::min(best_size, piece.packed.size());
     }
     // Packed numbers are read several times faster, so zstd gets its chance only where they did poorly.
     if (best_size > piece.bytes.size() / 2) {
-      byte_vector frame;
-      compress_zstd(piece.bytes, false, frame);
-      if (frame.size() < (piece.encoding == block_encoding::packed ? best_size * 3 / 4 : best_size)) {
-        piece.encoding = block_encoding::zstd;
-        piece.encoded.swap(frame);
-      }
+      compress_zstd(piece, false);
+      const std::size_t to_beat = piece.encoding == block_encoding::packed ? best_size * 3 / 4 : best_size;
+      if (piece.compressed.size() < to_beat) piece.encoding = block_encoding::zstd;
     }
-    if (piece.encoding != block_encoding::plain) piece.bytes = piece.encoded;
+    if (piece.encoding == block_encoding::packed) piece.bytes = piece.packed;
+    if (piece.encoding == block_encoding::zstd) piece.bytes = piece.compressed;
   }
 
   const file* contents_;
@@ -156,8 +155,8 @@ class compressed_text_writer final : public output_format {
       : output_format({.keeps_size = false}), contents_(&output.contents()), gzip_(gzip) {}
 
   void encode(output_piece& piece) const override {
-    gzip_ ? compress_gzip(piece.bytes, piece.encoded) : compress_zstd(piece.bytes, true, piece.encoded);
-    piece.bytes = piece.encoded;
+    gzip_ ? compress_gzip(piece.bytes, piece.compressed) : compress_zstd(piece, true);
+    piece.bytes = piece.compressed;
   }
 
   void finish(std::uint64_t input_size, std::uint64_t /*data_end*/) const override {

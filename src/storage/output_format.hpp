@@ -1,5 +1,7 @@
 #pragma once
 
+#include <zstd.h>
+
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -17,7 +19,11 @@ struct output_piece {
   std::span<std::byte> bytes;  ///< The input, and after `encode` what to write.
   block_encoding encoding = block_encoding::plain;
   std::uint64_t checksum = 0;
-  std::vector<std::byte> encoded;  ///< Room for `bytes` to point into, kept from piece to piece.
+
+  // Kept from piece to piece. `bytes` may point into either vector.
+  std::vector<std::byte> packed;
+  std::vector<std::byte> compressed;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd{nullptr, ZSTD_freeCCtx};
 };
 
 /// What sets the output formats apart. `encode` and `written` are called from many threads at once.
