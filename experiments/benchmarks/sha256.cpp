@@ -20,9 +20,8 @@ namespace {
 
 namespace ns = numastream;
 
-constexpr auto exclusive_or = [](ns::digest total, const ns::digest& next) {
+constexpr auto xor_into = [](ns::digest& total, const ns::digest& next) {
   for (std::size_t i = 0; i < total.size(); ++i) total[i] ^= next[i];
-  return total;
 };
 
 /// The fastest of OpenSSL's ways to hash a message: it neither allocates nor locks.
@@ -59,16 +58,19 @@ auto tbb_loop(const std::vector<T>& values, auto hash) {
     return tbb::parallel_reduce(
         tbb::blocked_range<std::size_t>(0, values.size()), ns::digest{},
         [&](const tbb::blocked_range<std::size_t>& part, ns::digest total) {
-          for (std::size_t i = part.begin(); i != part.end(); ++i) total = exclusive_or(total, hash(values[i]));
+          for (std::size_t i = part.begin(); i != part.end(); ++i) xor_into(total, hash(values[i]));
           return total;
         },
-        exclusive_or);
+        [](ns::digest total, const ns::digest& next) {
+          xor_into(total, next);
+          return total;
+        });
   };
 }
 
 template <class T>
 auto pipeline(const std::vector<T>& values, auto hash) {
-  return [&values, hash] { return ns::from(values).map(hash).reduce(ns::digest{}, exclusive_or); };
+  return [&values, hash] { return ns::from(values).map(hash).reduce(ns::digest{}, xor_into, xor_into); };
 }
 
 }  // namespace

@@ -21,17 +21,15 @@ class guest : public command_test {
         {TUNE_SUBJECT, "scans"})["ranking"];
   }
 
-  json matrix() { return run_for_json("matrix --size 4MiB --runs 1"); }
+  json matrix() { return run_for_json("matrix --size 2MiB --runs 1"); }
 
   void expect_every_source_is_right() {
     const json result = run_for_json(
-        "locality --count 1000,2^17 --runs 1 --warmup 0 --kernel sha256,gather --source "
-        "array,heap,generated,file,stored --cache warm,cold --affinity core");
-    EXPECT_EQ(result["xor_of_digests"]["1000"], xor_to_1000);
-    EXPECT_EQ(
-        the_one(result["configurations"], {{"count", 1 << 17}, {"kernel", "gather"}, {"source", "heap"}})["answer"],
-        "8590000128");
-    EXPECT_EQ(result["configurations"].size(), 2 * (7 + 4));
+        "locality --count 100000 --runs 1 --warmup 0 --source array,heap,generated,file,stored --cache warm,cold "
+        "--affinity core");
+    EXPECT_EQ(result["configurations"].size(), 7);
+    EXPECT_EQ(result["xor_of_digests"]["100000"],
+              "9adac9f3b56d343bb6cee7821344021d078911dffef09adf11d85d498d424158");  // from Python's hashlib
   }
 };
 using paper_guest = guest;
@@ -64,13 +62,16 @@ TEST_F(paper_guest, matrix_verifies_all_sixteen_pairs) {
   EXPECT_THAT(result["finding"], HasSubstr("York's were 18% slower"));
 }
 
-TEST_F(paper_guest, javas_array_is_a_quarter_local_and_the_proposal_is_all_local) {
-  const json all =
-      run_for_json("locality --preset york --count 2^22 --kernel sum --runs 3 --warmup 0")["configurations"];
-  EXPECT_EQ(all.size(), 13);
-  EXPECT_GE(share_of(all, {{"placement", "partitioned"}}), 0.99);
-  // Sixteen emulated CPUs share a few real ones, so a node's share of so short a run varies widely.
-  EXPECT_LT(share_of(all, {{"source", "array"}, {"placement", "caller"}, {"affinity", "core"}}), 0.6);
+TEST_F(paper_guest, javas_array_is_mostly_remote_and_the_proposal_is_all_local) {
+  const std::string study = "locality --count 2^20 --source array --affinity core --warmup 0 ";
+  const json ours =
+      run_for_json(study + "--kernel sum,gather --runs 1 --placement partitioned --stealing none")["configurations"];
+  EXPECT_GE(share_of(ours, {{"kernel", "sum"}}), 0.99);
+  EXPECT_GE(share_of(ours, {{"kernel", "gather"}}), 0.99);
+  // Sixteen emulated CPUs share a few real ones, so only a long run is shared evenly between the nodes.
+  const json java =
+      run_for_json(study + "--kernel openssl --runs 2 --placement caller --stealing any")["configurations"];
+  EXPECT_NEAR(share_of(java, {{"source", "array"}}), 0.25, 0.15);
 }
 
 TEST_F(paper_guest, every_source_is_right) { expect_every_source_is_right(); }

@@ -11,9 +11,8 @@
 namespace numastream::command {
 namespace {
 
-constexpr auto exclusive_or = [](digest total, const digest& next) {
+constexpr auto xor_into = [](digest& total, const digest& next) {
   for (std::size_t i = 0; i < total.size(); ++i) total[i] ^= next[i];
-  return total;
 };
 
 class job {
@@ -87,9 +86,10 @@ class job {
 
   template <class Stream, class ValueAt>
   std::string apply_kernel(Stream integers, ValueAt value_at) const {
-    if (setup_.kernel == kernel::sha256) return to_hex(std::move(integers).map(sha256).reduce(digest{}, exclusive_or));
+    if (setup_.kernel == kernel::sha256)
+      return to_hex(std::move(integers).map(sha256).reduce(digest{}, xor_into, xor_into));
     if (setup_.kernel == kernel::openssl)
-      return to_hex(std::move(integers).map(openssl_sha256).reduce(digest{}, exclusive_or));
+      return to_hex(std::move(integers).map(openssl_sha256).reduce(digest{}, xor_into, xor_into));
     if constexpr (!std::is_null_pointer_v<ValueAt>) {
       if (setup_.kernel == kernel::gather) {
         const auto gather = [value_at, count = setup_.count, window = gather_window()](std::uint64_t x) {

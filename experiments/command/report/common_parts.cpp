@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "command/support/text.hpp"
 #include "numastream/hash/sha256.hpp"
@@ -105,13 +106,15 @@ void note_unknown_bytes(report& page, const traffic& reads) {
 void add_simulated_shares(report& page, const std::vector<std::string>& labels, const std::vector<traffic>& reads,
                           const topology& machine) {
   section shares{.title = "Local share of each policy (simulated)",
-                 .caption = "",
-                 .details = {{"policy", "local"}, {}},
+                 .caption = "A policy can be local and still slow, if it leaves nodes idle.",
+                 .details = {{"policy", "local", "nodes at work"}, {}},
                  .on_terminal = true};
   section maps{.title = "Traffic between nodes (simulated)", .caption = "Local reads lie on the diagonal."};
   std::vector<bar> bars;
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    shares.details.rows.push_back({labels[i], reads[i].local_share_text()});
+    std::set<int> working;
+    for (const auto& [nodes, bytes] : reads[i].bytes) working.insert(nodes.first);
+    shares.details.rows.push_back({labels[i], reads[i].local_share_text(), std::to_string(working.size())});
     if (reads[i].known_bytes() == 0) continue;
     bars.push_back({labels[i], {*reads[i].local_share()}, reads[i].local_share_text()});
     maps.figures.push_back(traffic_map(labels[i], reads[i], machine));
