@@ -51,7 +51,7 @@ TEST_F(paper_guest, topology_names_balancing_and_a_quota) {
   EXPECT_EQ(result["nodes"][3]["cpus"], json({12, 13, 14, 15}));
   EXPECT_EQ(result["nodes"][0]["distances"], json({10, 16, 16, 22}));
   EXPECT_THAT(result["warnings"].get<std::vector<std::string>>(),
-              testing::ElementsAre(HasSubstr("quota of 1.5"), HasSubstr("NUMA balancing")));
+              testing::ElementsAre(HasSubstr("emulated"), HasSubstr("quota of 1.5"), HasSubstr("NUMA balancing")));
   expect_refusal("locality --count 2^26", "but 256 MiB is available");
 }
 

@@ -89,6 +89,7 @@ std::vector<std::string> measurement_hazards(const topology& machine, const host
     return {"This machine is simulated: shares are what each policy plans, and nothing is timed."};
   std::vector<std::string> hazards;
   if (machine.nodes().size() == 1) hazards.emplace_back("There is one NUMA node here, so no memory is remote.");
+  if (host.processor.starts_with("QEMU TCG")) hazards.emplace_back("The processor is emulated, so times mean nothing.");
   for (const std::string& call : host.denied_calls) {
     hazards.push_back(fmt::format("The system call {} is denied: {}.", call, consequence_of_denying(call)));
   }

@@ -105,6 +105,7 @@ std::string stored_finding(const std::vector<group>& experiments) {
     const measurements& stored = *best[1];
     finding = fmt::format("for {}, reading on demand was {:.2f} times as fast as loading an array first",
                           experiment_title(stored.setup), median(array.total_seconds) / median(stored.total_seconds));
+    if (!rank_of(best).significant) finding += " (not significant)";
     if (!stored.peak_bytes || !array.peak_bytes) continue;
     finding += fmt::format(", in {} of the memory", format_share(static_cast<double>(*stored.peak_bytes) /
                                                                  static_cast<double>(*array.peak_bytes)));

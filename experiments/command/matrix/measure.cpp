@@ -48,10 +48,13 @@ double nanoseconds_per_load(std::span<const std::uint64_t> words, std::uint64_t&
   return seconds * 1e9 / static_cast<double>(loads);
 }
 
+/// A large node reads the buffer in a millisecond, of which waking its workers would be a good part. So it goes on.
 double bytes_per_second(std::span<const std::uint64_t> words, const executor& readers) {
   const stopwatch watch;
-  [[maybe_unused]] const volatile std::uint64_t sum = from(words).on(readers).sum();
-  return static_cast<double>(words.size_bytes()) / watch.seconds();
+  for (std::size_t bytes = words.size_bytes();; bytes += words.size_bytes()) {
+    [[maybe_unused]] const volatile std::uint64_t sum = from(words).on(readers).sum();
+    if (const double seconds = watch.seconds(); seconds > 0.03) return static_cast<double>(bytes) / seconds;
+  }
 }
 
 }  // namespace
