@@ -134,6 +134,7 @@ section histograms(const std::vector<group>& experiments) {
   for (const group& members : experiments) {
     const std::vector<std::string> labels = labels_of(members);
     std::vector<labelled_sample> samples;
+    samples.reserve(members.size());
     for (std::size_t i = 0; i < members.size(); ++i) samples.push_back({labels[i], members[i]->compared_seconds()});
     const configuration& setup = members[0]->setup;
     std::ranges::move(

@@ -37,8 +37,8 @@ table with_axes(std::string first, const std::vector<std::string>& rest) {
   return result;
 }
 
-void add_row(table& to, std::string first, const policy& setting, const std::vector<std::string>& rest) {
-  std::vector<std::string>& row = to.rows.emplace_back(1, std::move(first));
+void add_row(table& to, const std::string& first, const policy& setting, const std::vector<std::string>& rest) {
+  std::vector<std::string>& row = to.rows.emplace_back(1, first);
   for (const auto& [name, value] : axes_of(setting)) row.push_back(value);
   row.insert(row.end(), rest.begin(), rest.end());
 }
