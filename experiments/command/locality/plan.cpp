@@ -44,8 +44,10 @@ study_plan plan_york(locality_options options, const topology& machine) {
   options.sources = {source::array};
   options.grid = {{affinity::node}, {placement::partitioned}, {stealing::none}, options.grid.workers};
   add_combinations(plan.configurations, options, machine);
-  std::ranges::stable_sort(plan.configurations, {},
-                           [](const configuration& one) { return std::tuple(one.count, one.kernel, one.source); });
+  std::ranges::sort(plan.configurations, {}, [](const configuration& one) {
+    return std::tuple(one.count, one.kernel, one.source, one.cache, one.policy.stealing != stealing::any,
+                      one.policy.affinity, one.policy.workers);
+  });
   return plan;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 #include <set>
+#include <tuple>
 
 #include "command/support/text.hpp"
 #include "numastream/hash/sha256.hpp"
@@ -121,7 +122,7 @@ void add_simulated_shares(report& page, const std::vector<std::string>& labels, 
   }
   page.finding = "Simulated: no placed array was read, so there is no traffic to show.";
   if (!bars.empty()) {
-    std::ranges::stable_sort(bars, std::greater{}, &bar::parts);
+    std::ranges::sort(bars, std::greater{}, [](const bar& one) { return std::tie(one.parts, one.label); });
     shares.figures.push_back(
         bar_chart("Bytes read from the worker's own node", {"Local share (%, simulated)", 100}, bars));
     page.finding = fmt::format("Simulated on {}: {} of the bytes would be read locally with {}",

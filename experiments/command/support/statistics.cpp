@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace numastream::command {
 namespace {
@@ -73,7 +74,8 @@ ranking rank(std::span<const sample> times) {
     result.places.push_back({.index = i, .time = estimate_median(times[i])});
     for (double& time : logarithms[i]) time = std::log(std::max(time, 1e-9));
   }
-  std::ranges::stable_sort(result.places, {}, [](const ranking::place& place) { return place.time.median; });
+  std::ranges::sort(result.places, {},
+                    [](const ranking::place& place) { return std::pair(place.time.median, place.index); });
   result.p_value = anova_p_value(logarithms);
   for (ranking::place& place : result.places) {
     place.tied_with_first = result.p_value >= 0.001 || !clearly_slower(place.time, result.places.front().time);
