@@ -7,17 +7,37 @@
 #include <utility>
 #include <vector>
 
+#include "numastream/collectors/extremes.hpp"
+#include "numastream/collectors/grouping.hpp"
 #include "numastream/collectors/reducing.hpp"
+#include "numastream/collectors/statistics.hpp"
 #include "numastream/collectors/summing.hpp"
 #include "numastream/error.hpp"
 #include "numastream/exec/executor.hpp"
 #include "numastream/exec/locality_report.hpp"
 #include "numastream/pipeline/stream_access.hpp"
+#include "numastream/stages/distinct.hpp"
+#include "numastream/stages/enumerate.hpp"
 #include "numastream/stages/filter.hpp"
+#include "numastream/stages/filter_map.hpp"
+#include "numastream/stages/gather.hpp"
 #include "numastream/stages/map.hpp"
 #include "numastream/stages/map_batch.hpp"
+#include "numastream/stages/map_multi.hpp"
+#include "numastream/stages/map_with.hpp"
+#include "numastream/stages/peek.hpp"
+#include "numastream/stages/reversed.hpp"
+#include "numastream/stages/scan.hpp"
+#include "numastream/stages/slice.hpp"
+#include "numastream/stages/sorted.hpp"
+#include "numastream/stages/spread.hpp"
+#include "numastream/stages/while.hpp"
+#include "numastream/stages/windows.hpp"
 #include "numastream/storage/file_terminals.hpp"
 #include "numastream/terminals/collect.hpp"
+#include "numastream/terminals/find.hpp"
+#include "numastream/terminals/in_order.hpp"
+#include "numastream/terminals/iteration.hpp"
 #include "numastream/terminals/to_array.hpp"
 
 namespace numastream {
@@ -72,6 +92,110 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     }
   }
 
+  /// `function(state, element)` for each element. Each worker has a state of its own: a copy of `seed`, or `seed()`.
+  template <callback Seed, callback Function>
+  auto map_with(Seed seed, Function function) {
+    return then<detail::map_with_node<Node, Seed, Function>>(std::move(seed), std::move(function));
+  }
+
+  /// Whatever `function(element, emit)` passes to `emit(out)`, which returns false once no more is wanted.
+  template <std::move_constructible Out = value_type, callback Function>
+  auto map_multi(Function function) {
+    return then<detail::map_multi_node<Node, Out, Function>>(std::move(function));
+  }
+
+  /// The values in the optionals, or behind the pointers, that `function` returns, without the empty ones.
+  template <callback Function>
+  auto filter_map(Function function) {
+    static_assert(detail::check_optional_function<Function, reference>());
+    return map(std::move(function)).filter(detail::engaged()).map(detail::unwrap());
+  }
+
+  /// The elements of the range or stream that `function` returns for each element. Inner streams' controls are ignored.
+  template <callback Function>
+  auto flat_map(Function function) {
+    detail::flat_map_node<Node, Function> flattened{{std::move(use())}, std::move(function)};
+    if constexpr (detail::spreadable<Node, Function>) {
+      return next(detail::spread_node<Node, Function>{std::move(flattened)});
+    } else {
+      return next(std::move(flattened));
+    }
+  }
+
+  /// Calls `action` for each element as it passes, in no particular order.
+  template <callback Action>
+  auto peek(Action action) {
+    static_assert(detail::check_callback<Action, detail::looked_at<element>>());
+    return next(detail::peek_node<Node, Action>{{{std::move(use())}, {std::move(action)}}});
+  }
+
+  /// The first `count` elements. After `sorted` it selects them without sorting the rest.
+  auto limit(std::size_t count) { return next(detail::make_limit(std::move(use()), count)); }
+  /// All but the first `count` elements.
+  auto skip(std::size_t count) { return next(detail::make_skip(std::move(use()), count)); }
+  /// The first element, and every `step`th after it.
+  auto step_by(std::size_t step) { return next(detail::make_step(std::move(use()), step)); }
+
+  /// The elements before the first that fails `predicate`.
+  template <callback Predicate>
+  auto take_while(Predicate predicate) {
+    static_assert(detail::check_predicate<Predicate, element>());
+    return gate(detail::take_while_rule<element, Predicate>{{}, std::move(predicate)});
+  }
+  /// The elements from the first that fails `predicate`.
+  template <callback Predicate>
+  auto drop_while(Predicate predicate) {
+    static_assert(detail::check_predicate<Predicate, element>());
+    return gate(detail::drop_while_rule<element, Predicate>{{}, std::move(predicate)});
+  }
+
+  /// Pairs of a number, from 0, and an element.
+  auto enumerate() { return next(detail::make_enumerate(std::move(use()))); }
+  /// The elements from last to first. It keeps them all, unless the stream is indexed.
+  auto reversed() { return next(detail::make_reversed(std::move(use()))); }
+
+  /// The first of each set of equal elements.
+  auto distinct() { return distinct_by(std::identity()); }
+  /// The first element for each `key(element)`. Keys are as for `grouping_by`.
+  template <callback Key>
+  auto distinct_by(Key key) {
+    return gate(detail::distinct_rule<element, Key>{{}, std::move(key)});
+  }
+
+  /// A stable sort by the elements' own order.
+  auto sorted(sort_order order = ascending) { return sorted_by(std::identity(), order); }
+  /// A stable sort, where `less(a, b)` is true if `a` comes before `b`.
+  template <callback Less>
+  auto sorted(Less less) {
+    return next(detail::make_sorted(std::move(use()), std::move(less)));
+  }
+  /// A stable sort by `key(element)`. A pair or tuple gives several keys.
+  template <callback Key>
+  auto sorted_by(Key key, sort_order order = ascending) {
+    return next(detail::make_sorted_by(std::move(use()), std::move(key), order));
+  }
+
+  /// The running results of `operation(so_far, element)`, from `identity`, which is not itself yielded.
+  template <std::copy_constructible T, callback Operation>
+  auto scan(T identity, Operation operation) {
+    return next(detail::make_scan(std::move(use()), std::move(identity), std::move(operation)));
+  }
+  /// Consecutive `std::vector`s of `size` elements. The last may be shorter.
+  auto window_fixed(std::size_t size) { return gate(detail::fixed_window_rule<element>(size)); }
+  /// Every `size` adjacent elements, as a `std::vector`. A shorter stream that is not empty gives one short window.
+  auto window_sliding(std::size_t size) { return gate(detail::sliding_window_rule<element>(size)); }
+
+  /// A stateful stage of your own: see `make_gatherer`.
+  template <class Out, std::invocable Start, callback Integrate, callback Finish>
+  auto gather(gatherer<Out, Start, Integrate, Finish> steps) {
+    return next(detail::make_gather(std::move(use()), std::move(steps)));
+  }
+  /// Short for `gather(make_gatherer<Out>(start, integrate, finish))`.
+  template <class Out = void, std::invocable Start, callback Integrate, callback Finish = detail::nothing_left>
+  auto gather(Start start, Integrate integrate, Finish finish = {}) {
+    return gather(make_gatherer<Out>(std::move(start), std::move(integrate), std::move(finish)));
+  }
+
   // Terminals.
 
   /// Calls `action` for every element, in no particular order.
@@ -79,6 +203,13 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   void for_each(Action action) {
     static_assert(detail::check_callback<Action, reference>());
     detail::collect(use(), detail::for_each_fold<element, Action>{std::move(action)}, detail::run(settings_));
+  }
+
+  /// Calls `action` for one element at a time, in encounter order. It may be mutable. The stages still run in parallel.
+  template <callback Action>
+  void for_each_ordered(Action action) {
+    if constexpr (!detail::takes_element<Action, reference>) static_assert(detail::check_callback<Action, reference>());
+    detail::for_each_ordered(std::move(use()), detail::run(settings_), action);
   }
 
   /// What the collector makes of the elements.
@@ -115,6 +246,56 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   /// See `summing`.
   [[nodiscard]] auto sum() { return collect(summing()); }
 
+  /// See `averaging`.
+  [[nodiscard]] std::optional<double> average() { return collect(averaging()); }
+  /// See `summarizing`.
+  [[nodiscard]] auto statistics() { return collect(summarizing()); }
+
+  /// The first of the least elements, in a `std::optional`.
+  [[nodiscard]] auto min() { return min_by(std::identity()); }
+  /// The first of the greatest elements, in a `std::optional`.
+  [[nodiscard]] auto max() { return max_by(std::identity()); }
+  /// See `numastream::min_by`.
+  template <callback Key>
+  [[nodiscard]] auto min_by(Key key) {
+    return collect(numastream::min_by(std::move(key)));
+  }
+  /// See `numastream::max_by`.
+  template <callback Key>
+  [[nodiscard]] auto max_by(Key key) {
+    return collect(numastream::max_by(std::move(key)));
+  }
+
+  /// The first element, in a `std::optional`.
+  [[nodiscard]] auto find_first() { return detail::find_first<detail::kept_t<element>>(use(), detail::run(settings_)); }
+  /// Some element. Finding the first costs no more here, so it is that one, but do not rely on it.
+  [[nodiscard]] auto find_any() { return find_first(); }
+
+  /// True if some element satisfies `predicate`. It stops at the first.
+  template <callback Predicate>
+  [[nodiscard]] bool any_match(Predicate predicate) {
+    auto matches = filter(std::move(predicate));
+    return detail::find_first<detail::nothing_kept>(detail::stream_access::use(matches),
+                                                    detail::run(detail::stream_access::settings(matches)))
+        .has_value();
+  }
+  /// True if every element satisfies `predicate`, or there is none. It stops at the first that does not.
+  template <callback Predicate>
+  [[nodiscard]] bool all_match(Predicate predicate) {
+    static_assert(detail::check_predicate<Predicate, element>());
+    return !any_match([&](detail::looked_at<element> item) { return !detail::call(std::as_const(predicate), item); });
+  }
+  /// True if no element satisfies `predicate`. It stops at the first that does.
+  template <callback Predicate>
+  [[nodiscard]] bool none_match(Predicate predicate) {
+    return !any_match(std::move(predicate));
+  }
+
+  /// Starts the run, as an input range in encounter order. Workers run a few blocks ahead of the loop, and stop when it
+  /// is left. Callbacks run on other threads than the loop's, also when sequential.
+  [[nodiscard]] detail::stream_iterator<Node> begin() { return {std::move(use()), std::move(settings_)}; }
+  [[nodiscard]] detail::stream_iterator<Node> end() const noexcept { return {}; }
+
   /// The elements in a `std::vector`.
   [[nodiscard]] auto to_vector() { return detail::to_vector<detail::kept_t<element>>(use(), detail::run(settings_)); }
   /// The elements in a `placed_array`, placed as the executor says unless `where` is given.
@@ -139,9 +320,19 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return {std::move(use()), std::move(settings_)};
   }
 
-  template <class Stage, class... Args>
-  auto then(Args&&... args) {
-    return detail::stream_access::make(Stage{{std::move(use())}, std::forward<Args>(args)...}, std::move(settings_));
+  template <detail::node Next>
+  stream<Next> next(Next node) {
+    return detail::stream_access::make(std::move(node), std::move(settings_));
+  }
+
+  template <detail::node Stage, class... Args>
+  stream<Stage> then(Args&&... args) {
+    return next(Stage{{std::move(use())}, std::forward<Args>(args)...});
+  }
+
+  template <class Rule>
+  auto gate(Rule rule) {
+    return next(detail::make_gate(std::move(use()), std::move(rule)));
   }
 
   Node node_;

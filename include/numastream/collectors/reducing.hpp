@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -16,7 +17,8 @@ template <class E, class Identity>
 struct reduced {
   // reduce(0, plus) over doubles or 64-bit integers must not narrow them to int.
   using type = std::conditional_t<std::is_arithmetic_v<Identity> && std::is_arithmetic_v<typename E::value>,
-                                  std::common_type<Identity, typename E::value>, std::type_identity<Identity>>::type;
+                                  std::common_type<Identity, typename E::value>,
+                                  kept_as<Identity, E::views != lifetime::lasting>>::type;
 };
 template <class E>
 struct reduced<E, no_identity> {

@@ -52,6 +52,7 @@ class run {
   [[nodiscard]] std::size_t seats() const noexcept { return seats_; }
   [[nodiscard]] const worker_layout& layout() const noexcept;
   [[nodiscard]] const run_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] bool is_internal() const noexcept { return internal_; }
   [[nodiscard]] bool measured() const noexcept { return measured_; }
 
   [[nodiscard]] block_plan plan(const extent& positions, block_order order) const noexcept {

@@ -50,6 +50,8 @@ template <class Char>
 inline constexpr bool lends_storage<std::basic_string_view<Char>> = false;
 template <class T, std::size_t N>
 inline constexpr bool lends_storage<std::span<T, N>> = false;
+template <class T>
+inline constexpr bool lends_storage<std::optional<T>> = lends_storage<T>;
 template <class A, class B>
 inline constexpr bool lends_storage<std::pair<A, B>> = lends_storage<A> || lends_storage<B>;
 
@@ -108,5 +110,9 @@ struct kept {
 /// The type in which an `E` outlives its sink call. Construct it directly from the reference.
 template <class E>
 using kept_t = typename kept<E>::type;
+
+/// What was kept from a file has been proved safe.
+template <class E>
+inline constexpr lifetime views_once_kept = E::views == lifetime::transient ? lifetime::lasting : E::views;
 
 }  // namespace numastream::detail

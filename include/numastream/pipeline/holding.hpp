@@ -37,7 +37,8 @@ consteval hold hold_by_copy() {
     return hold::as_text;
   } else if constexpr (is_self_contained<value>()) {
     return hold::by_value;
-  } else if constexpr (is_self_contained<owned>() && std::constructible_from<value, const owned&>) {
+  } else if constexpr (is_self_contained<owned>() && std::constructible_from<owned, typename E::reference> &&
+                       std::constructible_from<value, const owned&>) {
     return hold::as_owned;
   } else {
     return hold::not_at_all;

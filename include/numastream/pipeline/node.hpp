@@ -12,14 +12,18 @@ namespace numastream::detail {
 
 /// How a node's positions relate to its elements.
 struct shape {
-  bool one_each = true;     ///< Position `i` yields element `i`, until the stream ends.
-  bool at_most_one = true;  ///< No position yields more than one element.
-  bool sequenced = false;   ///< It must get every block, whole and in order. Only such a node may end early.
+  bool one_each = true;      ///< Position `i` yields element `i`, until the stream ends.
+  bool at_most_one = true;   ///< No position yields more than one element.
+  bool sequenced = false;    ///< It must get every block, whole and in order.
+  bool owns_data = false;    ///< It may hold much memory, so many of it should not be alive at once.
+  bool reads_block = false;  ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
 
   [[nodiscard]] constexpr bool indexed() const { return one_each && !sequenced; }
-  [[nodiscard]] constexpr shape filtered() const { return {false, at_most_one, sequenced}; }
-  [[nodiscard]] constexpr shape expanded() const { return {false, false, sequenced}; }
-  [[nodiscard]] constexpr shape in_sequence() const { return {one_each, at_most_one, true}; }
+  /// True if it cannot be given a part of somebody else's block, because it counts blocks or finds its own end.
+  [[nodiscard]] constexpr bool needs_own_blocks() const { return sequenced || reads_block; }
+  [[nodiscard]] constexpr shape filtered() const { return {false, at_most_one, sequenced, owns_data, reads_block}; }
+  [[nodiscard]] constexpr shape expanded() const { return {false, false, sequenced, owns_data, reads_block}; }
+  [[nodiscard]] constexpr shape in_sequence() const { return {one_each, at_most_one, true, owns_data, reads_block}; }
 };
 
 /// A source, or a stage with everything upstream of it.

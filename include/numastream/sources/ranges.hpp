@@ -80,6 +80,7 @@ struct indexed_range_node : source {
   using output = range_element_t<Range>;
   using difference = std::ranges::range_difference_t<Range>;
   using value = typename output::value;
+  static constexpr detail::shape shape{.owns_data = !std::ranges::borrowed_range<Range>};
 
   extent open(const run& /*owner*/) {
     first = std::ranges::begin(holder.get());

@@ -17,7 +17,7 @@ template <bool Numbered>
 struct line_source : source {
   using output = element<std::conditional_t<Numbered, numbered_line, std::string_view>&&, lifetime::transient,
                          lifetime::transient>;
-  static constexpr detail::shape shape{.one_each = false, .at_most_one = false};
+  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .reads_block = true};
 
   extent open(const run& owner) {
     scan = line_scan::open(paths, Numbered, owner);

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <utility>
+
+#include "numastream/collectors/collector.hpp"
+#include "numastream/collectors/reducing.hpp"
+#include "numastream/stages/flat_map.hpp"
+
+namespace numastream {
+namespace detail {
+
+/// The defaults of a fold that hands everything to another.
+template <fold Downstream>
+struct delegating_fold {
+  using state = state_of<Downstream>;
+  static constexpr bool exact = Downstream::exact;
+
+  template <collector Collector>
+  delegating_fold(Collector recipe) : downstream(std::move(recipe).operator Downstream()) {}
+
+  [[nodiscard]] state start() const { return downstream.start(); }
+  template <class T>
+  NUMASTREAM_INLINE void add(state& so_far, T&& item) const {
+    downstream.add(so_far, std::forward<T>(item));
+  }
+  void merge(state& earlier, state&& later) const { downstream.merge(earlier, std::move(later)); }
+  [[nodiscard]] auto finish(state&& total, const run& owner) const {
+    return downstream.finish(std::move(total), owner);
+  }
+
+  Downstream downstream;
+};
+
+template <class E, class Function>
+struct checked_mapping {
+  static_assert(check_function<Function, typename E::reference>());
+  using type = mapped<Function, E>;
+};
+
+template <class E, class Downstream, class Function>
+struct mapping_fold : delegating_fold<fold_for<Downstream, typename checked_mapping<E, Function>::type>> {
+  NUMASTREAM_INLINE void add(auto& so_far, typename E::reference item) const {
+    this->downstream.add(so_far, detail::call(function, static_cast<typename E::reference>(item)));
+  }
+
+  Function function;
+};
+
+template <class E, class Downstream, class Function>
+struct flat_mapping_fold : delegating_fold<fold_for<Downstream, typename flattening<Function, E>::output>> {
+  using inner_reference = typename flattening<Function, E>::output::reference;
+
+  void add(auto& so_far, typename E::reference item) const {
+    auto&& inner = detail::call(function, static_cast<typename E::reference>(item));
+    const auto add_one = [&](inner_reference each) {
+      this->downstream.add(so_far, static_cast<inner_reference>(each));
+      return true;
+    };
+    if constexpr (any_stream<decltype(inner)>) {
+      inner.sequential().for_each(add_one);
+    } else {
+      using inner_element = typename flattening<Function, E>::inner_element;
+      for (auto at = std::ranges::begin(inner); at != std::ranges::end(inner); ++at)
+        yield_at<inner_element>(at, add_one);
+    }
+  }
+
+  Function function;
+};
+
+template <class E, class Downstream, class Predicate>
+struct filtering_fold : delegating_fold<fold_for<Downstream, E>> {
+  static_assert(check_predicate<Predicate, E>());
+
+  NUMASTREAM_INLINE void add(auto& so_far, typename E::reference item) const {
+    if (detail::call(keeps, item)) this->downstream.add(so_far, static_cast<typename E::reference>(item));
+  }
+
+  Predicate keeps;
+};
+
+template <class E, class Downstream, class Finisher>
+struct finishing_fold : delegating_fold<fold_for<Downstream, E>> {
+  [[nodiscard]] auto finish(state_of<fold_for<Downstream, E>>&& total, const run& owner) const {
+    return detail::call(finisher, this->downstream.finish(std::move(total), owner));
+  }
+
+  Finisher finisher;
+};
+
+template <class E, class First, class Second, class Merger>
+struct teeing_fold {
+  // Only the second may take the element away.
+  using first_fold = fold_for<First, element<const typename E::value&, E::views, E::storage, E::stable>>;
+  using second_fold = fold_for<Second, E>;
+  struct state {
+    state_of<first_fold> first;
+    state_of<second_fold> second;
+  };
+  static constexpr bool exact = first_fold::exact && second_fold::exact;
+
+  [[nodiscard]] state start() const { return {first.start(), second.start()}; }
+  NUMASTREAM_INLINE void add(state& both, typename E::reference item) const {
+    first.add(both.first, item);
+    second.add(both.second, static_cast<typename E::reference>(item));
+  }
+  void merge(state& earlier, state&& later) const {
+    first.merge(earlier.first, std::move(later.first));
+    second.merge(earlier.second, std::move(later.second));
+  }
+  [[nodiscard]] auto finish(state&& both, const run& owner) const {
+    return std::invoke(merger, first.finish(std::move(both.first), owner),
+                       second.finish(std::move(both.second), owner));
+  }
+
+  delegating_fold<first_fold> first;
+  delegating_fold<second_fold> second;
+  Merger merger;
+};
+
+struct make_pair {
+  template <class A, class B>
+  std::pair<A, B> operator()(A first, B second) const {
+    return {std::move(first), std::move(second)};
+  }
+};
+
+}  // namespace detail
+
+/// Gives `downstream` the result of `function` for each element.
+template <callback Function, collector Downstream>
+auto mapping(Function function, Downstream downstream) {
+  return detail::make_recipe<detail::mapping_fold>(std::move(downstream), std::move(function));
+}
+
+/// Gives `downstream` the contents of the range or stream that `function` returns for each element.
+template <callback Function, collector Downstream>
+auto flat_mapping(Function function, Downstream downstream) {
+  return detail::make_recipe<detail::flat_mapping_fold>(std::move(downstream), std::move(function));
+}
+
+/// Gives `downstream` the elements that satisfy `predicate`. Unlike `filter`, it leaves a group that has none.
+template <callback Predicate, collector Downstream>
+auto filtering(Predicate predicate, Downstream downstream) {
+  return detail::make_recipe<detail::filtering_fold>(std::move(downstream), std::move(predicate));
+}
+
+/// `finisher` of the result of `downstream`.
+template <collector Downstream, callback Finisher>
+auto collecting_and_then(Downstream downstream, Finisher finisher) {
+  return detail::make_recipe<detail::finishing_fold>(std::move(downstream), std::move(finisher));
+}
+
+/// Gives each element to both collectors, and returns `merger` of their results: by default, a `std::pair`.
+template <collector First, collector Second, callback Merger = detail::make_pair>
+auto teeing(First first, Second second, Merger merger = {}) {
+  return detail::make_recipe<detail::teeing_fold>(std::move(first), std::move(second), std::move(merger));
+}
+
+/// Short for `mapping(function, reducing(identity, operation))`.
+template <std::copy_constructible T, callback Function, callback Operation>
+auto reducing(T identity, Function function, Operation operation) {
+  return mapping(std::move(function), reducing(std::move(identity), std::move(operation)));
+}
+
+}  // namespace numastream

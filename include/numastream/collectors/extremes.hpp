@@ -1,0 +1,83 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/collectors/collector.hpp"
+#include "numastream/keys/hashing.hpp"
+#include "numastream/keys/ordering.hpp"
+
+namespace numastream {
+namespace detail {
+
+struct no_key {
+  template <class Key>
+  explicit no_key(const Key& /*key*/) noexcept {}
+};
+
+/// The first element with the least key, or with `Greatest` the greatest.
+template <class E, class Key, class Greatest>
+struct extreme_fold {
+  static constexpr bool is_own_key = std::same_as<Key, std::identity>;
+  using key_type = typename std::conditional_t<is_own_key, std::type_identity<no_key>, kept_key<Key, E>>::type;
+
+  struct champion {
+    template <class K>
+    champion(K&& its_key, typename E::reference winner)
+        : key(std::forward<K>(its_key)), item(static_cast<typename E::reference>(winner)) {}
+
+    [[nodiscard]] const auto& rank() const noexcept {
+      if constexpr (is_own_key) {
+        return item;
+      } else {
+        return key;
+      }
+    }
+
+    [[no_unique_address]] key_type key;
+    kept_t<E> item;
+  };
+  static_assert(check_ordered<std::conditional_t<is_own_key, typename E::value, key_type>>());
+  using state = std::optional<champion>;
+  static constexpr bool exact = is_own_key && std::integral<typename E::value>;
+
+  NUMASTREAM_INLINE static bool beats(const auto& key, const state& best) {
+    if (!best) return true;
+    return Greatest::value ? detail::sorts_before(best->rank(), key) : detail::sorts_before(key, best->rank());
+  }
+
+  [[nodiscard]] static state start() { return {}; }
+  NUMASTREAM_INLINE void add(state& best, typename E::reference item) const {
+    auto&& key = detail::call(key_of, item);
+    if (beats(key, best)) best.emplace(std::forward<decltype(key)>(key), static_cast<typename E::reference>(item));
+  }
+  static void merge(state& earlier, state&& later) {
+    if (later && beats(later->rank(), earlier)) earlier.emplace(std::move(*later));
+  }
+  [[nodiscard]] static std::optional<kept_t<E>> finish(state&& best, const run& /*owner*/) {
+    if (!best) return std::nullopt;
+    return std::optional<kept_t<E>>(std::in_place, std::move(best->item));
+  }
+
+  Key key_of;
+  Greatest direction;
+};
+
+}  // namespace detail
+
+/// The first element with the least `key(element)`, in a `std::optional`. NaN is greater than any number.
+template <callback Key = std::identity>
+auto min_by(Key key = {}) {
+  return detail::make_recipe<detail::extreme_fold>(std::move(key), std::false_type());
+}
+
+/// The first element with the greatest `key(element)`, in a `std::optional`. NaN is greater than any number.
+template <callback Key = std::identity>
+auto max_by(Key key = {}) {
+  return detail::make_recipe<detail::extreme_fold>(std::move(key), std::true_type());
+}
+
+}  // namespace numastream

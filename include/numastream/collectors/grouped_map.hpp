@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/error.hpp"
+#include "numastream/keys/hashing.hpp"
+#include "numastream/keys/key_index.hpp"
+
+namespace numastream {
+namespace detail {
+
+/// The key after a space, if it can be shown in a message.
+template <class K>
+std::string key_in_message(const K& key) {
+  if constexpr (text_key<K>) {
+    return " \"" + std::string(std::string_view(key).substr(0, 200)) + '"';
+  } else if constexpr (std::is_arithmetic_v<K>) {
+    return ' ' + std::to_string(key);
+  } else {
+    return {};
+  }
+}
+
+/// The index of the entries from `offset` on that fall in one hash partition.
+struct map_partition {
+  key_index index;
+  std::size_t offset = 0;
+};
+
+}  // namespace detail
+
+/// What `grouping_by`, `partitioning_by` and `to_map` return: a hash map whose pairs lie in one array, so it is a
+/// source like any other. Up to 16,384 keys come in order of first occurrence, and more in some other repeatable order.
+/// Values may be changed, but keys must not be.
+template <std::move_constructible K, std::move_constructible V>
+class grouped_map {
+ public:
+  using key_type = K;
+  using mapped_type = V;
+  using value_type = std::pair<K, V>;
+  using iterator = typename std::vector<value_type>::iterator;
+  using const_iterator = typename std::vector<value_type>::const_iterator;
+  /// What a key is looked up by. A string key needs no `std::string` for that.
+  using lookup = std::conditional_t<detail::text_key<K>, std::string_view, const K&>;
+
+  grouped_map() = default;
+  grouped_map(std::vector<value_type> entries, std::vector<detail::map_partition> partitions) noexcept
+      : entries_(std::move(entries)), partitions_(std::move(partitions)) {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
+  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
+  [[nodiscard]] iterator begin() noexcept { return entries_.begin(); }
+  [[nodiscard]] const_iterator begin() const noexcept { return entries_.begin(); }
+  [[nodiscard]] iterator end() noexcept { return entries_.end(); }
+  [[nodiscard]] const_iterator end() const noexcept { return entries_.end(); }
+
+  [[nodiscard]] iterator find(lookup key) { return begin() + static_cast<std::ptrdiff_t>(position_of(key)); }
+  [[nodiscard]] const_iterator find(lookup key) const {
+    return begin() + static_cast<std::ptrdiff_t>(position_of(key));
+  }
+  [[nodiscard]] bool contains(lookup key) const { return position_of(key) < size(); }
+  /// Throws `error` if the key is absent.
+  [[nodiscard]] V& at(lookup key) { return entries_[checked_position_of(key)].second; }
+  /// Throws `error` if the key is absent.
+  [[nodiscard]] const V& at(lookup key) const { return entries_[checked_position_of(key)].second; }
+
+  /// The same pairs, in any order.
+  friend bool operator==(const grouped_map& a, const grouped_map& b)
+    requires std::equality_comparable<V>
+  {
+    return a.size() == b.size() && std::all_of(a.begin(), a.end(), [&](const value_type& entry) {
+             const auto other = b.find(entry.first);
+             return other != b.end() && other->second == entry.second;
+           });
+  }
+
+ private:
+  [[nodiscard]] std::size_t position_of(lookup key) const {
+    if (entries_.empty()) return 0;
+    const std::uint64_t hash = detail::hash_key(key);
+    const detail::map_partition& part = partitions_[detail::partition_of(hash, partitions_.size())];
+    const std::uint32_t found =
+        part.index.find(hash, [&](std::size_t i) { return detail::same_key(entries_[part.offset + i].first, key); });
+    return found == detail::key_index::absent ? size() : part.offset + found;
+  }
+
+  [[nodiscard]] std::size_t checked_position_of(lookup key) const {
+    const std::size_t position = position_of(key);
+    if (position == size()) throw error("the key" + detail::key_in_message(key) + " is not in the map");
+    return position;
+  }
+
+  std::vector<value_type> entries_;
+  std::vector<detail::map_partition> partitions_;
+};
+
+}  // namespace numastream

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/keys/kinds.hpp"
+#include "numastream/pipeline/callback.hpp"
+
+namespace numastream::detail {
+
+std::uint64_t hash_text(std::string_view text) noexcept;
+
+/// SplitMix64's finaliser. `std::hash` of an integer is the integer, and tables use both ends of a hash.
+constexpr std::uint64_t spread_bits(std::uint64_t bits) noexcept {
+  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
+  return bits ^ (bits >> 31U);
+}
+
+template <class T>
+concept has_std_hash = requires(const T& key) { std::hash<T>()(key); };
+
+template <class T>
+concept sequence_key = !has_std_hash<T> && requires(const T& key) { key[key.size()], key.begin() != key.end(); };
+
+template <class T>
+consteval bool check_hashable() {
+  if constexpr (composite_key<T>) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (check_hashable<part_of<T, I>>() && ...);
+    }(part_indices<T>());
+  } else if constexpr (sequence_key<T>) {
+    return check_hashable<std::remove_cv_t<typename T::value_type>>();
+  } else {
+    static_assert(has_std_hash<T>,
+                  "numastream: this key has no std::hash. Specialise std::hash for it, or use its fields as the key, "
+                  "in a std::pair or std::tuple");
+    static_assert(std::equality_comparable<T>,
+                  "numastream: this key has no operator==. Add `bool operator==(const T&) const = default;` to it");
+    return true;
+  }
+}
+
+/// A view and its kept form have the same hash.
+template <class T>
+NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
+  [[maybe_unused]] std::uint64_t combined = 0;
+  [[maybe_unused]] const auto combine = [&](const auto&... parts) {
+    ((combined = spread_bits(combined + 1) + detail::hash_key(parts)), ...);
+  };
+  if constexpr (text_key<T>) {
+    return hash_text(key);
+  } else if constexpr (composite_key<T>) {
+    std::apply(combine, key);
+    return combined;
+  } else if constexpr (sequence_key<T>) {
+    for (const auto& part : key) combine(part);
+    return combined;
+  } else if constexpr (std::floating_point<T>) {
+    return __builtin_isnan(key) != 0 ? 0 : spread_bits(std::hash<T>()(key));
+  } else {
+    return spread_bits(std::hash<T>()(key));
+  }
+}
+
+/// `==`, except that NaN equals itself, as in Java.
+template <class A, class B>
+NUMASTREAM_INLINE inline bool same_key(const A& a, const B& b) {
+  if constexpr (text_key<A>) {
+    return std::string_view(a) == std::string_view(b);
+  } else if constexpr (composite_key<A>) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return (detail::same_key(std::get<I>(a), std::get<I>(b)) && ...);
+    }(part_indices<A>());
+  } else if constexpr (std::floating_point<A>) {
+    return a == b || (__builtin_isnan(a) != 0 && __builtin_isnan(b) != 0);
+  } else {
+    return a == b;
+  }
+}
+
+template <class Key, class E>
+struct kept_key {
+  static_assert(check_function<Key, looked_at<E>>());
+  using found = mapped<Key, E, looked_at<E>>;
+  using type = typename std::conditional_t<std::is_pointer_v<std::decay_t<typename found::value>> &&
+                                               text_key<typename found::value>,
+                                           std::type_identity<std::string>, kept<found>>::type;
+};
+
+/// The type in which the key that `Key` gives for an `E` is stored.
+template <class Key, class E>
+using kept_key_t = typename kept_key<Key, E>::type;
+
+}  // namespace numastream::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace numastream::detail {
+
+/// Keys that compare by their characters. A C string is one, since nobody means its address.
+template <class T>
+concept text_key = std::same_as<T, std::string> || std::same_as<T, std::string_view> ||
+                   std::same_as<std::decay_t<T>, const char*> || std::same_as<std::decay_t<T>, char*>;
+
+template <class T>
+inline constexpr bool is_composite = false;
+template <class A, class B>
+inline constexpr bool is_composite<std::pair<A, B>> = true;
+template <class... Ts>
+inline constexpr bool is_composite<std::tuple<Ts...>> = true;
+
+/// Keys that compare part by part.
+template <class T>
+concept composite_key = is_composite<T>;
+
+template <composite_key T, std::size_t I>
+using part_of = std::remove_cvref_t<std::tuple_element_t<I, T>>;
+
+template <composite_key T>
+using part_indices = std::make_index_sequence<std::tuple_size_v<T>>;
+
+}  // namespace numastream::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "numastream/pipeline/element.hpp"
+
+namespace numastream::detail {
+
+/// An `E` as half of a pair: an lvalue by reference, so that it can be updated in place, and anything else by value.
+template <class E>
+using half_of_pair =
+    std::conditional_t<std::is_lvalue_reference_v<typename E::reference>, typename E::reference, typename E::value>;
+
+template <class E>
+inline constexpr lifetime views_of_half =
+    std::is_reference_v<half_of_pair<E>> && !(E::stable && E::storage == lifetime::lasting)
+        ? shorter(shorter(E::views, E::storage), lifetime::fleeting)
+        : E::views;
+
+template <class A, class B>
+using paired = element<std::pair<half_of_pair<A>, half_of_pair<B>>&&, shorter(views_of_half<A>, views_of_half<B>),
+                       shorter(shorter(A::storage, B::storage), lifetime::fleeting)>;
+
+}  // namespace numastream::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/pipeline/stream_access.hpp"
+#include "numastream/sources/from.hpp"
+#include "numastream/sources/pulled.hpp"
+#include "numastream/stages/map.hpp"
+
+namespace numastream {
+namespace detail {
+
+/// String literals become `std::string`, so that they compare, hash and join by their characters.
+template <class T>
+using literal_as_string = std::conditional_t<std::same_as<std::decay_t<T>, const char*>, std::string, std::decay_t<T>>;
+
+template <class T, class HasNext, class Next>
+struct iterate_reader {
+  using output = element<const T&>;
+
+  [[nodiscard]] static extent open() { return {.size = endless}; }
+
+  // It advances only when asked for more, so that `next` never runs past a limit.
+  template <class Sink>
+  bool next(const block& /*at*/, Sink& sink) {
+    if (std::exchange(started, true)) current.emplace(static_cast<T>(detail::call(advance, std::move(*current))));
+    return std::invoke(has_next, std::as_const(*current)) && sink(*current);
+  }
+
+  std::optional<T> current;
+  HasNext has_next;
+  Next advance;
+  bool started = false;
+};
+
+template <class Supplier>
+struct supplier_reader {
+  using output = element<std::decay_t<std::invoke_result_t<Supplier&>>&&>;
+
+  [[nodiscard]] static extent open() { return {.size = endless}; }
+
+  template <class Sink>
+  bool next(const block& /*at*/, Sink& sink) {
+    return sink(typename output::value(std::invoke(supplier)));
+  }
+
+  Supplier supplier;
+};
+
+}  // namespace detail
+
+/// The given values, in their common type.
+template <class First, class... Rest>
+  requires requires {
+    typename std::common_type_t<detail::literal_as_string<First>, detail::literal_as_string<Rest>...>;
+  }
+auto of(First&& first, Rest&&... rest) {
+  using T = std::common_type_t<detail::literal_as_string<First>, detail::literal_as_string<Rest>...>;
+  return from(std::array<T, 1 + sizeof...(Rest)>{static_cast<T>(std::forward<First>(first)),
+                                                 static_cast<T>(std::forward<Rest>(rest))...});
+}
+
+/// No elements.
+template <std::move_constructible T>
+auto empty() {
+  return from(std::vector<T>());
+}
+
+/// `seed`, `next(seed)` and so on, while `has_next` holds. Those two run in order, and later stages in parallel.
+template <std::copy_constructible T, callback HasNext, callback Next>
+auto iterate(T seed, HasNext has_next, Next next) {
+  using value = detail::literal_as_string<T>;
+  static_assert(detail::takes_element<Next, value&&> && std::predicate<HasNext&, const value&>,
+                "numastream: iterate's callbacks must each take one value of the seed's type");
+  return detail::stream_access::make(detail::pulled(
+      detail::iterate_reader<value, HasNext, Next>{value(std::move(seed)), std::move(has_next), std::move(next)}));
+}
+
+/// `seed`, `next(seed)` and so on without end.
+template <std::copy_constructible T, callback Next>
+auto iterate(T seed, Next next) {
+  return iterate(std::move(seed), [](const auto& /*value*/) { return true; }, std::move(next));
+}
+
+/// The results of `supplier()`, without end. Workers call it at the same time, unless it is mutable.
+template <callback Supplier>
+  requires std::invocable<Supplier&>
+auto generate(Supplier supplier) {
+  if constexpr (std::invocable<const Supplier&>) {
+    auto supply = [supplier = std::move(supplier)](std::size_t /*position*/) { return std::invoke(supplier); };
+    using positions = detail::integers_node<std::size_t>;
+    return detail::stream_access::make(
+        detail::map_node<positions, decltype(supply)>{{positions{{}, 0, detail::endless}}, std::move(supply)});
+  } else {
+    return detail::stream_access::make(detail::pulled(detail::supplier_reader<Supplier>{std::move(supplier)}));
+  }
+}
+
+}  // namespace numastream

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/error.hpp"
+#include "numastream/pipeline/stream_access.hpp"
+#include "numastream/sources/ranges.hpp"
+
+namespace numastream {
+namespace detail {
+
+template <class Range>
+struct rows_node : stage<indexed_range_node<Range>> {
+  using cell = std::remove_reference_t<std::ranges::range_reference_t<Range>>;
+  // Rows of an array that the stream owns die with it. `transient` refuses to keep them.
+  static constexpr lifetime cells = std::ranges::borrowed_range<Range> ? lifetime::lasting : lifetime::transient;
+  using output = element<std::span<cell>&&, cells>;
+
+  extent open(const run& owner) { return {.size = this->upstream.open(owner).size / width}; }
+  [[nodiscard]] home home_of(std::size_t row) const { return this->upstream.home_of(row * width); }
+  void account(const block& at, std::size_t lo, std::size_t hi) { this->upstream.account(at, lo * width, hi * width); }
+
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& /*at*/, std::size_t lo, std::size_t hi, Sink&& sink) const {
+    for (cell* row = std::to_address(this->upstream.first) + (lo * width); lo < hi; ++lo, row += width) {
+      if (!sink(std::span<cell>(row, width))) return false;
+    }
+    return true;
+  }
+
+  std::size_t width;
+};
+
+}  // namespace detail
+
+/// A row-major matrix, as one `std::span` of `width` cells per row. Throws `error` if the last row would be short.
+template <std::ranges::contiguous_range Range>
+  requires std::ranges::sized_range<Range>
+auto rows(Range&& cells, std::size_t width) {
+  const std::size_t size = std::ranges::size(cells);
+  if (width == 0 || size % width != 0) {
+    throw error(std::to_string(size) + " elements do not make whole rows of width " + std::to_string(width));
+  }
+  return detail::stream_access::make(detail::rows_node<Range>{{detail::range_node(std::forward<Range>(cells))}, width});
+}
+
+}  // namespace numastream

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/stages/inner.hpp"
+
+namespace numastream {
+
+/// A source of your own. `try_split()` gives away a prefix of what is left, or nothing. `try_advance(action)` calls
+/// `action(element)` and returns true, or returns false when none is left. `estimate_size()` guides splitting and may
+/// be wrong; `SIZE_MAX` means unknown. It may also have `for_each_remaining(action)`, a faster loop, and `home()`,
+/// which gives the node that holds its data, or an address there.
+template <class S>
+concept spliterator = std::move_constructible<S> && requires(S source, void (&action)(typename S::value_type)) {
+  { source.try_split() } -> std::same_as<std::optional<S>>;
+  { source.try_advance(action) } -> std::convertible_to<bool>;
+  { std::as_const(source).estimate_size() } -> std::convertible_to<std::size_t>;
+};
+
+namespace detail {
+
+/// Its positions are the leaves that splitting gives.
+template <spliterator S>
+struct spliterator_node : source {
+  using value = typename S::value_type;
+  using output = element<value&&>;
+  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .owns_data = true};
+
+  /// The largest is split first, and among equals the oldest, so that useless estimates still split evenly.
+  extent open(const run& /*owner*/) {
+    const std::size_t estimate = root->estimate_size();
+    // One of unknown size may be giving away ever larger batches that it has read into memory.
+    const std::size_t wanted = estimate == endless ? 64 : std::clamp<std::size_t>(estimate / 16384, 1024, 16384);
+    struct candidate {
+      std::size_t estimate;
+      std::size_t age;
+      typename std::list<S>::iterator leaf;
+      bool operator<(const candidate& other) const {
+        return std::pair(estimate, other.age) < std::pair(other.estimate, age);
+      }
+    };
+    std::list<S> parts;
+    std::vector<candidate> heap;
+    std::size_t age = 0;
+    const auto offer = [&](typename std::list<S>::iterator leaf) {
+      heap.push_back({static_cast<std::size_t>(leaf->estimate_size()), age++, leaf});
+      std::push_heap(heap.begin(), heap.end());
+    };
+    offer(parts.insert(parts.end(), std::move(*root)));
+    while (!heap.empty() && parts.size() < wanted) {
+      std::pop_heap(heap.begin(), heap.end());
+      const auto leaf = heap.back().leaf;
+      heap.pop_back();
+      if (std::optional<S> prefix = leaf->try_split()) {
+        offer(parts.insert(leaf, std::move(*prefix)));
+        offer(leaf);
+      }
+    }
+    leaves = std::make_shared<std::vector<padded>>();
+    leaves->reserve(parts.size());
+    for (S& part : parts) leaves->emplace_back(std::move(part));
+    return {.size = leaves->size(), .largest_block = 1};
+  }
+
+  [[nodiscard]] home home_of(std::size_t position) const {
+    S& leaf = (*leaves)[position].leaf;
+    if constexpr (requires { static_cast<const void*>(leaf.home()); }) {
+      return {.address = leaf.home()};
+    } else if constexpr (requires { leaf.home(); }) {
+      return {.node = std::optional<int>(leaf.home()).value_or(no_node)};
+    } else {
+      return {};
+    }
+  }
+
+  template <class Sink>
+  bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    bool open = true;
+    std::size_t count = 0;
+    auto action = [&]<class T>(T&& item) {
+      if (!open) return;
+      if constexpr (std::same_as<T, value>) {
+        open = sink(std::forward<T>(item));
+      } else {
+        open = sink(static_cast<value>(std::forward<T>(item)));
+      }
+      open = open && (++count % checkpoint_interval == 0 ? at.flush_downstream() : at.wanted());
+    };
+    for (; open && lo < hi; ++lo) {
+      S& leaf = (*leaves)[lo].leaf;
+      if constexpr (requires { leaf.for_each_remaining(action); }) {
+        // That loop cannot be stopped, so it does not suit a run that may be cut short.
+        if (!at.ordered) {
+          leaf.for_each_remaining(action);
+          continue;
+        }
+      }
+      while (open && leaf.try_advance(action)) {
+      }
+    }
+    // A home is what the spliterator intends, not what the kernel did.
+    if (at.meter != nullptr)
+      at.note_unknown("a spliterator does not show where its elements lie", count * sizeof(value));
+    return open;
+  }
+
+  struct alignas(64) alignas(S) padded {
+    explicit padded(S&& part) : leaf(std::move(part)) {}
+    S leaf;
+  };
+
+  std::optional<S> root;
+  std::shared_ptr<std::vector<padded>> leaves{};
+};
+
+}  // namespace detail
+}  // namespace numastream

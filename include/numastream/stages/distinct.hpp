@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "numastream/keys/hashing.hpp"
+#include "numastream/keys/key_index.hpp"
+#include "numastream/pipeline/gate.hpp"
+
+namespace numastream::detail {
+
+/// The keys seen so far are split by hash over the gate's lanes. Blocks follow each other from lane to lane, so as many
+/// of them insert at once as there are lanes, and each key is still met in encounter order.
+template <class E, class Key>
+struct distinct_rule : gate_rule<E> {
+  using key_type = kept_key_t<Key, E>;
+  static_assert(check_hashable<key_type>());
+  static constexpr std::size_t lanes = 32;
+  static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
+
+  struct scratch {
+    std::vector<std::uint64_t> hashes;
+    std::vector<std::uint32_t> order;
+    std::vector<std::size_t> starts;
+    std::vector<std::uint8_t> is_first;
+  };
+
+  struct alignas(64) key_set {
+    std::vector<key_type> keys;
+    key_index index;
+  };
+
+  void open(const run& /*owner*/) { seen = std::make_shared<std::array<key_set, lanes>>(); }
+
+  bool admit(scratch& notes, looked_at<E> item) const {
+    notes.hashes.push_back(detail::hash_key(detail::call(key_of, item)));
+    return true;
+  }
+
+  bool drain(holding<E>& held, scratch& notes, const turn& order, auto& sink) {
+    notes.hashes.resize(held.size());  // There is one more if holding the last element threw.
+    order_by_partition(notes.hashes, lanes, notes.order, notes.starts);
+    notes.is_first.resize(held.size());
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      if (!order.enter(lane)) return false;
+      for (std::size_t place = notes.starts[lane]; place < notes.starts[lane + 1]; ++place) {
+        const std::size_t i = notes.order[place];
+        auto&& item = held[i];
+        notes.is_first[i] = insert((*seen)[lane], detail::call(std::as_const(key_of), item), notes.hashes[i]);
+      }
+      order.leave(lane);
+    }
+    notes.hashes.clear();
+    for (std::size_t i = 0; i < held.size(); ++i) {
+      if (notes.is_first[i] != 0 && !emit(order, held, i, i + 1, sink)) return false;
+    }
+    return true;
+  }
+
+  template <class Found>
+  NUMASTREAM_INLINE static bool insert(key_set& set, Found&& key, std::uint64_t hash) {
+    const auto matches = [&](std::size_t i) NUMASTREAM_INLINE { return detail::same_key<key_type>(set.keys[i], key); };
+    if (set.index.find(hash, matches) != key_index::absent) return false;
+    set.keys.emplace_back(std::forward<Found>(key));
+    set.index.add(hash);
+    return true;
+  }
+
+  Key key_of;
+  std::shared_ptr<std::array<key_set, lanes>> seen{};
+};
+
+}  // namespace numastream::detail

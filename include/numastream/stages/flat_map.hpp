@@ -1,0 +1,76 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/pipeline/callback.hpp"
+#include "numastream/pipeline/stream_access.hpp"
+#include "numastream/stages/inner.hpp"
+
+namespace numastream::detail {
+
+template <class Result>
+auto inner_node_of(Result&& result) {
+  if constexpr (any_stream<Result>) {
+    return std::move(stream_access::use(result));
+  } else {
+    return range_node(std::forward<Result>(result));
+  }
+}
+
+/// What flattening the results of `Function` over `E` gives.
+template <class Function, class E>
+struct flattening {
+  static_assert(check_function<Function, typename E::reference>());
+  using result = call_result<Function, typename E::reference>;
+  static_assert(std::ranges::input_range<result> || any_stream<result>,
+                "numastream: flat_map's function must return a range or a stream. Use map for one value, filter_map "
+                "for an optional one, or map_multi to emit them");
+  using inner_node = decltype(inner_node_of(std::declval<result>()));
+  using inner_element = typename inner_node::output;
+
+  /// False where the result may be a view of a buffer that the function fills again for the next element.
+  static constexpr bool results_last =
+      any_stream<result> || std::is_member_object_pointer_v<Function> || std::same_as<Function, std::identity>;
+  static constexpr lifetime storage = shorter(inner_element::storage, shorter(E::storage, E::views));
+  using output = element<typename inner_element::reference, shorter(inner_element::views, derived_views<E>), storage,
+                         results_last && inner_element::stable && E::stable && storage == lifetime::lasting>;
+};
+
+template <node Upstream, class Function>
+struct flat_map_node : stage<Upstream> {
+  using types = flattening<Function, typename Upstream::output>;
+  using output = typename types::output;
+  static constexpr detail::shape shape = Upstream::shape.expanded();
+
+  extent open(const run& outer) {
+    owner = &outer;
+    return this->upstream.open(outer);
+  }
+
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& outer, std::size_t lo, std::size_t hi, Sink&& sink) {
+    const block at = inner_block(outer);
+    const run inner_run = owner->inner();
+    return this->upstream.push(outer, lo, hi, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
+      using result = typename types::result;
+      result&& expanded = detail::call(std::as_const(function), static_cast<reference_of<Upstream>>(item));
+      if constexpr (any_stream<result> || indexable<result>) {
+        auto inner = inner_node_of(std::forward<result>(expanded));
+        return push_inner(inner, inner.open(inner_run), at, sink);
+      } else {
+        return push_inner_range(std::forward<result>(expanded), at, sink);
+      }
+    });
+  }
+
+  Function function;
+  const run* owner = nullptr;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/pipeline/callback.hpp"
+#include "numastream/pipeline/node.hpp"
+
+namespace numastream::detail {
+
+/// How many elements a loop that may never end yields between calls of `flush_downstream`.
+inline constexpr std::size_t checkpoint_interval = 65536;
+
+/// What a callback emits from an `E`. It may be a view of one of the callback's locals.
+template <class E, class Out>
+using emitted = temporary<E, Out, shorter(derived_views<E>, lifetime::fleeting)>;
+
+/// The `emit` that `map_multi` and `gather` give their callbacks. It returns false once no more is wanted.
+template <class Out, class Sink>
+class emitter {
+ public:
+  emitter(Sink& sink, const block& at, bool& open) noexcept : sink_(sink), at_(at), open_(open) {}
+
+  NUMASTREAM_INLINE bool operator()(Out item) const {
+    if (!open_) return false;
+    return open_ =
+               sink_(std::move(item)) && (++count_ % checkpoint_interval != 0 ? at_.wanted() : at_.flush_downstream());
+  }
+
+ private:
+  Sink& sink_;
+  const block& at_;
+  bool& open_;
+  mutable std::size_t count_ = 0;
+};
+
+template <node Upstream, class Out, class Function>
+struct map_multi_node : stage<Upstream> {
+  using output = emitted<typename Upstream::output, Out>;
+  static constexpr detail::shape shape = Upstream::shape.expanded();
+
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    using emit_type = emitter<Out, std::remove_reference_t<Sink>>;
+    static_assert(takes_element<const Function, reference_of<Upstream>, emit_type&>,
+                  "numastream: map_multi<Out>'s function must take an element and then `auto& emit`");
+    return this->upstream.push(at, lo, hi, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
+      bool open = true;
+      emit_type emit(sink, at, open);
+      detail::call(std::as_const(function), static_cast<reference_of<Upstream>>(item), emit);
+      return open;
+    });
+  }
+
+  Function function;
+};
+
+}  // namespace numastream::detail

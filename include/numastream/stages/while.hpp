@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <utility>
+
+#include "numastream/pipeline/callback.hpp"
+#include "numastream/pipeline/gate.hpp"
+
+namespace numastream::detail {
+
+template <class E, class Predicate>
+struct take_while_rule : gate_rule<E> {
+  bool admit(auto& /*notes*/, looked_at<E> item) const { return static_cast<bool>(detail::call(holds, item)); }
+
+  Predicate holds;
+};
+
+/// Each block finds its own first element that fails the predicate. The earliest such block's is the one that counts.
+template <class E, class Predicate>
+struct drop_while_rule : gate_rule<E> {
+  static constexpr bool may_open_for_good = true;
+  static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
+
+  struct scratch {
+    std::size_t prefix = 0;
+    bool ended = false;
+    std::exception_ptr failure;  // It counts only if a plain loop would have asked.
+  };
+
+  bool admit(scratch& notes, looked_at<E> item) const {
+    if (notes.ended) return true;
+    try {
+      notes.ended = !detail::call(holds, item);
+    } catch (...) {
+      notes.ended = true;
+      notes.failure = std::current_exception();
+    }
+    if (!notes.ended) ++notes.prefix;
+    return true;
+  }
+
+  bool drain(holding<E>& held, scratch& notes, const turn& order, auto& sink) {
+    const scratch found = std::exchange(notes, {});
+    if (!order.enter()) return false;
+    const std::size_t dropped = dropping ? found.prefix : 0;
+    if (dropping && found.ended) {
+      if (found.failure) std::rethrow_exception(found.failure);
+      dropping = false;
+      order.open_for_good();
+    }
+    order.leave();
+    return emit(order, held, dropped, held.size(), sink);
+  }
+
+  Predicate holds;
+  bool dropping = true;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,130 @@
+// Strings are sorted by their first seven bytes, as integers. Each group that ties goes on with the next seven.
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "sort/sample_sort.hpp"
+
+namespace numastream::detail {
+namespace {
+
+constexpr std::size_t bytes_per_round = 7;
+constexpr std::uint64_t goes_on = bytes_per_round + 1;
+
+/// Keys whose texts agree in their first `depth` bytes, in order of index.
+struct group {
+  std::span<ranked> keys;
+  std::size_t depth = 0;
+};
+
+class text_sorter {
+ public:
+  text_sorter(std::span<const std::string_view> texts, sort_order order)
+      : texts_(texts), order_(order), mask_(ordinal_mask<unsigned>(order)) {}
+
+  /// Groups that are a large share of the whole get all workers. The rest are shared out between them.
+  void sort(std::span<ranked> keys, const run& owner) const {
+    const std::size_t large = owner.seats() == 1 ? endless : std::max(least_for_parallel_sort, keys.size() / 16);
+    std::vector<group> small;
+    for (std::vector<group> pending{{keys}}; !pending.empty();) {
+      const group next = pending.back();
+      pending.pop_back();
+      if (next.keys.size() < large) {
+        small.push_back(next);
+      } else {
+        sort_round_in_parallel(next, pending, owner);
+      }
+    }
+    owner.for_each_task(small.size(), [&](std::size_t index) { sort_alone(small[index]); });
+  }
+
+ private:
+  [[nodiscard]] std::string_view rest_of(const ranked& key, std::size_t depth) const {
+    return texts_[key.index].substr(depth);
+  }
+
+  // Seven bytes, big-endian, and then how many the text has from here, so that "a" sorts before "a\0".
+  void load_ordinals(std::span<ranked> keys, std::size_t depth) const {
+    for (ranked& key : keys) {
+      const std::string_view rest = rest_of(key, depth);
+      std::uint64_t bytes = 0;
+      if (rest.size() >= sizeof bytes) {
+        std::memcpy(&bytes, rest.data(), sizeof bytes);
+      } else {
+        std::copy(rest.begin(), rest.end(), reinterpret_cast<char*>(&bytes));
+      }
+      key.ordinal = ((__builtin_bswap64(bytes) & ~std::uint64_t{0xff}) | std::min(rest.size(), goes_on)) ^ mask_;
+    }
+  }
+
+  // Paths and URLs share long prefixes, which would otherwise take a round for every seven bytes.
+  [[nodiscard]] std::size_t skip_shared_prefix(const group& tied) const {
+    std::string_view shared = rest_of(tied.keys[0], tied.depth);
+    for (std::size_t i = 1; i < tied.keys.size() && !shared.empty(); ++i) {
+      const std::string_view rest = rest_of(tied.keys[i], tied.depth);
+      if (rest.starts_with(shared)) continue;
+      shared = {shared.begin(), std::ranges::mismatch(shared, rest).in1};
+    }
+    return tied.depth + shared.size();
+  }
+
+  void find_ties(std::span<ranked> keys, std::size_t depth, std::vector<group>& ties) const {
+    for (std::size_t first = 0, last = 0; first < keys.size(); first = last) {
+      while (last < keys.size() && keys[last].ordinal == keys[first].ordinal) ++last;
+      if (last - first > 1 && ((keys[first].ordinal ^ mask_) & 0xffU) == goes_on) {
+        ties.push_back({keys.subspan(first, last - first), depth + bytes_per_round});
+      }
+    }
+  }
+
+  void sort_round_in_parallel(const group& tied, std::vector<group>& ties, const run& owner) const {
+    constexpr std::size_t chunk = 4096;
+    const std::size_t size = tied.keys.size();
+    const std::size_t depth = skip_shared_prefix(tied);
+    placed_array<ranked> loaded(owner.allocate<ranked>(size), size);
+    owner.for_each_task((size + chunk - 1) / chunk, [&](std::size_t index) {
+      const std::span<ranked> some = std::span(loaded).subspan(index * chunk, std::min(chunk, size - (index * chunk)));
+      std::ranges::copy(tied.keys.subspan(index * chunk, some.size()), some.begin());
+      load_ordinals(some, depth);
+    });
+    sample_sort(loaded, tied.keys, owner);
+    find_ties(tied.keys, depth, ties);
+  }
+
+  void sort_by_comparing(const group& tied) const {
+    std::ranges::sort(tied.keys, [&](const ranked& a, const ranked& b) {
+      const int sign = rest_of(a, tied.depth).compare(rest_of(b, tied.depth));
+      return sign == 0 ? a.index < b.index : (sign < 0) == (order_ == ascending);
+    });
+  }
+
+  void sort_alone(group next) const {
+    for (std::vector<group> pending;; pending.pop_back()) {
+      if (next.keys.size() <= 16) {
+        sort_by_comparing(next);
+      } else {
+        const std::size_t depth = skip_shared_prefix(next);
+        load_ordinals(next.keys, depth);
+        sort_here(next.keys);
+        find_ties(next.keys, depth, pending);
+      }
+      if (pending.empty()) return;
+      next = pending.back();
+    }
+  }
+
+  std::span<const std::string_view> texts_;
+  sort_order order_;
+  std::uint64_t mask_;
+};
+
+}  // namespace
+
+placed_array<ranked> sort_texts(std::span<const std::string_view> texts, sort_order order, const run& owner) {
+  placed_array<ranked> keys(owner.allocate<ranked>(texts.size()), texts.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = {.index = i, .ordinal = 0};
+  text_sorter(texts, order).sort(keys, owner);
+  return keys;
+}
+
+}  // namespace numastream::detail
