@@ -1,0 +1,121 @@
+#include <gmock/gmock.h>
+
+#include <chrono>
+#include <map>
+#include <memory>
+
+#include "numastream/numastream.hpp"
+#include "support/executors.hpp"
+
+namespace {
+
+namespace ns = numastream;
+using ns::detail::is_self_contained;
+using testing::ElementsAre;
+
+constexpr auto any = [](const auto&) { return true; };
+
+TEST(element_types, move_only) {
+  using box = std::unique_ptr<int>;
+  const auto open = [](const box& boxed) { return *boxed; };
+  auto boxes = ns::range(0, 5000).map([](int x) { return std::make_unique<int>(x); }).to_vector();
+  EXPECT_EQ(ns::from(boxes).filter(any).skip(4998).map(open).sum(), 4998 + 4999);
+  auto groups = ns::from(std::move(boxes))
+                    .distinct_by([](const box& boxed) { return *boxed / 2; })
+                    .sorted_by(open, ns::descending)
+                    .limit(6)
+                    .window_fixed(2)
+                    .flat_map([](std::vector<box>&& window) { return std::move(window); })
+                    .collect(ns::grouping_by([](const box& boxed) { return *boxed % 4; }));
+  EXPECT_THAT(ns::from(groups.at(2)).map(open).to_vector(), ElementsAre(4998, 4994, 4990));
+}
+
+TEST(element_types, over_aligned) {
+  struct alignas(256) wide {
+    int value;
+  };
+  const auto aligned = [](const wide& item) { return reinterpret_cast<std::uintptr_t>(&item) % 256 == 0; };
+  const auto items = ns::range(0, 3000)
+                         .map([](int x) { return wide{x}; })
+                         .filter(aligned)
+                         .skip(1)
+                         .sorted([&](const wide& a, const wide& b) { return aligned(a) && a.value > b.value; })
+                         .filter(aligned)
+                         .to_array();
+  EXPECT_EQ(items.size(), 2999);
+  EXPECT_EQ(items[0].value, 2999);
+  EXPECT_TRUE(aligned(items[0]));
+}
+
+TEST(element_types, bools) {
+  const std::vector<bool> flags = ns::range(0, 90'000).map([](int x) { return x % 3 == 0; }).to_vector();
+  EXPECT_EQ(ns::from(flags).sum(), 30'000);
+  EXPECT_THAT(ns::from(flags).distinct().sorted().limit(5).to_array(), ElementsAre(false, true));
+  EXPECT_THAT(*ns::from(flags).window_sliding(3).find_first(), ElementsAre(true, false, false));
+  EXPECT_EQ(ns::from(flags).collect(ns::to<std::vector>()), flags);
+}
+
+TEST(in_place, updates_reach_the_source_through_any_stage_that_passes_elements_on) {
+  std::vector<int> values(6);
+  ns::from(values).filter(any).skip(1).limit(4).enumerate().for_each(
+      [](auto p) { p.second = static_cast<int>(p.first); });
+  ns::zip(values, ns::iota(0)).for_each([](auto p) { p.first += 10 * p.second; });
+  ns::rows(values, 3).for_each([](std::span<int> row) { row[0] += 100; });
+  ns::of(0).flat_map([&](int) -> auto& { return values; }).skip(5).for_each([](int& x) { x = -x; });
+  for (int& x : ns::from(values).limit(1)) ++x;
+  EXPECT_THAT(values, ElementsAre(101, 10, 21, 132, 43, -50));
+}
+
+TEST(lifetimes, views_into_temporaries_survive_buffering_and_are_kept_as_strings) {
+  class opaque {
+   public:
+    explicit opaque(const std::string& text) : text_(text) {}
+    [[nodiscard]] std::string_view text() const { return text_; }
+
+   private:
+    std::string_view text_;
+  };
+  const auto text_of = [](int x) { return std::string(30, 'x') + std::to_string(x); };
+  const auto texts = [&] { return ns::range(0, 3000).on(support::simulated(4)).map(text_of); };
+  const auto view = [](const std::string& text) { return std::string_view(text); };
+  const std::vector<std::string> expected = texts().to_vector();
+  EXPECT_EQ(texts().map(view).distinct().to_vector(), expected);
+  EXPECT_EQ(texts().map(view).enumerate().take_while(any).map([](auto p) { return p.second; }).to_vector(), expected);
+  EXPECT_EQ(
+      texts().map([](const std::string& text) { return opaque(text); }).take_while(any).map(&opaque::text).to_vector(),
+      expected);
+  EXPECT_EQ(ns::from(std::vector(expected)).map(view).to_vector(), expected);
+  static_assert(std::same_as<decltype(ns::from(expected).map(view).to_vector()), std::vector<std::string_view>>);
+}
+
+struct inner {
+  std::string name;
+  std::optional<int> age;
+  char code[40];
+};
+struct outer {
+  inner first;
+  std::map<std::string, std::vector<double>> table;
+  std::chrono::system_clock::time_point when;
+};
+struct viewing {
+  int number;
+  std::string_view text;
+};
+struct nested_view {
+  viewing part;
+  int number;
+};
+struct referring {
+  const int& number;
+};
+struct tree {
+  std::vector<tree> children;
+  const char* label;
+};
+static_assert(is_self_contained<inner>() && is_self_contained<outer>());
+static_assert(!is_self_contained<viewing>() && !is_self_contained<nested_view>() && !is_self_contained<referring>());
+static_assert(!is_self_contained<tree>() && !is_self_contained<std::vector<std::string_view>>());
+static_assert(!is_self_contained<std::span<int>>() && !is_self_contained<std::function<void()>>());
+
+}  // namespace

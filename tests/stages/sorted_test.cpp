@@ -1,0 +1,81 @@
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include "numastream/numastream.hpp"
+#include "support/executors.hpp"
+
+namespace {
+
+namespace ns = numastream;
+using testing::ElementsAre;
+using keyed = std::pair<std::string, int>;
+
+template <class T, class Less>
+std::vector<T> stably_sorted(std::vector<T> items, Less less) {
+  std::stable_sort(items.begin(), items.end(), less);
+  return items;
+}
+
+const std::vector<ns::executor>& some_executors() {
+  static const std::vector<ns::executor> all{support::simulated(1), support::simulated(7), ns::executor()};
+  return all;
+}
+
+TEST(sorted, integers_of_any_spread) {
+  std::mt19937_64 random(1);
+  for (const std::uint64_t mask : {~0UL, 0xffUL << 56U, 3UL, 0UL}) {
+    std::vector<std::int64_t> items(100'003);
+    for (auto& item : items) item = static_cast<std::int64_t>(random() & mask);
+    for (const ns::executor& exec : some_executors()) {
+      EXPECT_EQ(ns::from(items).on(exec).sorted().to_vector(), stably_sorted(items, std::less()));
+      EXPECT_EQ(ns::from(items).on(exec).sorted(std::greater()).to_vector(), stably_sorted(items, std::greater()));
+    }
+  }
+}
+
+TEST(sorted, nan_is_last_and_zeros_are_equal) {
+  const std::vector<double> items{NAN, 0.0, -INFINITY, -0.0, 2.5, -NAN, INFINITY, -1e-310};
+  const auto order_of = [&](auto key, ns::sort_order order) {
+    return ns::range(0, 8).sorted_by([&](int i) { return key(items[i]); }, order).to_vector();
+  };
+  const auto in_pair = [](double x) { return std::pair(0, x); };
+  EXPECT_THAT(order_of(std::negate(), ns::descending), ElementsAre(2, 7, 1, 3, 4, 6, 0, 5));
+  EXPECT_THAT(order_of(std::negate(), ns::ascending), ElementsAre(6, 4, 1, 3, 7, 2, 0, 5));
+  EXPECT_THAT(order_of(in_pair, ns::ascending), ElementsAre(2, 7, 1, 3, 4, 6, 0, 5));
+  EXPECT_THAT(order_of(in_pair, ns::descending), ElementsAre(6, 4, 1, 3, 7, 2, 0, 5));
+}
+
+TEST(sorted, strings_are_stable_by_key_comparator_and_top) {
+  std::mt19937 random(2);
+  std::vector<keyed> items;
+  for (int i = 0; i < 90'000; ++i) {
+    std::string text = i % 3 == 0 ? "" : "https://example.org/a/long/prefix/";
+    for (std::size_t length = random() % 18; length > 0; --length) text += "\0\0\0a\xff"[random() % 5];
+    items.emplace_back(text, i);
+  }
+  const auto up = [](const keyed& a, const keyed& b) { return a.first < b.first; };
+  const auto ascending = stably_sorted(items, up);
+  const auto descending = stably_sorted(items, [&](const keyed& a, const keyed& b) { return up(b, a); });
+  for (const ns::executor& exec : some_executors()) {
+    EXPECT_TRUE(ns::from(items).on(exec).sorted_by(&keyed::first).to_vector() == ascending);
+    EXPECT_TRUE(ns::from(items).on(exec).sorted_by(&keyed::first, ns::descending).to_vector() == descending);
+    EXPECT_TRUE(ns::from(items).on(exec).sorted(up).to_vector() == ascending);
+    for (const int count : {0, 1, 3000, 20'000}) {
+      EXPECT_TRUE(ns::from(items).on(exec).sorted_by(&keyed::first).limit(count).to_vector() ==
+                  std::vector(ascending.begin(), ascending.begin() + count));
+    }
+  }
+}
+
+TEST(sorted, a_broken_comparator_still_gives_a_permutation) {
+  const auto scrambled = [](int a, int b) {
+    return a != b && std::popcount(static_cast<unsigned>(a * 31 + b)) % 2 == 0;
+  };
+  const auto items = ns::range(0, 50'000).sorted(scrambled).to_vector();
+  EXPECT_EQ(stably_sorted(items, std::less()), ns::range(0, 50'000).to_vector());
+}
+
+}  // namespace
