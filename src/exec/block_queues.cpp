@@ -24,12 +24,12 @@ void block_queues::divide_by_home(const executor_state& executor, run::locator h
   std::vector<std::size_t> team_of(count);
   for (std::size_t index = 0, part = 0; index < count; ++index) {
     while (index >= layout.part_start(part + 1, count)) ++part;
-    team_of[index] = executor.team_for(nodes[index]).value_or(part);
+    team_of[index] = executor.team_for(nodes[index]).value_or(executor.queues_by_distance[part].front());
     ++teams_[team_of[index]].end;
   }
   for (std::size_t team = 0, start = 0; team < teams_.size(); ++team) {
     teams_[team].next = start;
-    teams_[team].workers = layout.teams()[team].size;
+    teams_[executor.queues_by_distance[team].front()].workers += layout.teams()[team].size;
     start += std::exchange(teams_[team].end, start);
   }
   blocks_.resize(count);

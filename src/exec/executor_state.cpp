@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <numeric>
+#include <map>
+#include <tuple>
 
 #include "numastream/error.hpp"
 
@@ -38,14 +39,24 @@ std::string checked_cpu_list(const std::string& text) {
   return text;
 }
 
-std::vector<std::size_t> teams_nearest_first(const worker_layout& layout, int node) {
-  std::vector<std::size_t> order(layout.teams().size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
+// The teams with a queue, starting with the one that works on the memory nearest to `node`.
+std::vector<std::size_t> queues_nearest_first(const worker_layout& layout, int node) {
+  const topology& machine = layout.machine();
+  std::map<int, std::size_t> team_by_memory;
+  for (std::size_t team = 0; team < layout.teams().size(); ++team) {
+    const int own = layout.teams()[team].node;
+    const int memory = machine.nearest_memory(own);
+    if (memory == own || !team_by_memory.contains(memory)) team_by_memory[memory] = team;
+  }
   // Among equals each node starts with the next one up, so that thieves spread out.
-  std::ranges::sort(order, {}, [&](std::size_t team) {
-    const int other = layout.teams()[team].node;
-    return std::tuple(other != node, layout.machine().distance(node, other), other < node, other);
-  });
+  const int first = machine.nearest_memory(node);
+  std::map<std::tuple<bool, int, bool, int>, std::size_t> ranked;
+  for (const auto& [memory, team] : team_by_memory) {
+    ranked[{memory != first, machine.distance(node, layout.teams()[team].node), memory < node, memory}] = team;
+  }
+  std::vector<std::size_t> order;
+  order.reserve(ranked.size());
+  for (const auto& [rank, team] : ranked) order.push_back(team);
   return order;
 }
 
@@ -77,15 +88,16 @@ executor_state::executor_state(const executor_options& options)
   if (placement.which() == placement::kind::on_node) static_cast<void>(machine.node(placement.node()));
 
   for (const worker_layout::team& team : layout.teams()) {
-    teams_by_distance.push_back(teams_nearest_first(layout, team.node));
+    queues_by_distance.push_back(queues_nearest_first(layout, team.node));
   }
   team_by_node_.resize(static_cast<std::size_t>(machine.nodes().back().id) + 1);
   for (const node_info& node : machine.nodes()) {
-    team_by_node_[static_cast<std::size_t>(node.id)] = teams_nearest_first(layout, node.id).front();
+    team_by_node_[static_cast<std::size_t>(node.id)] = queues_nearest_first(layout, node.id).front();
   }
   worker_by_cpu_.resize(static_cast<std::size_t>(machine.cpus().back().id) + 1);
   for (const cpu_info& cpu : machine.cpus()) {
-    worker_by_cpu_[static_cast<std::size_t>(cpu.id)] = layout.teams()[team_for(cpu.node).value_or(0)].first_worker;
+    const auto own = std::ranges::find(layout.teams(), cpu.node, &worker_layout::team::node);
+    if (own != layout.teams().end()) worker_by_cpu_[static_cast<std::size_t>(cpu.id)] = own->first_worker;
   }
   for (std::size_t worker = 0; worker < layout.workers().size(); ++worker) {
     worker_by_cpu_[static_cast<std::size_t>(layout.workers()[worker].cpu)] = worker;

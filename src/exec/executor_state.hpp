@@ -14,7 +14,7 @@ namespace numastream::detail {
 struct executor_state {
   explicit executor_state(const executor_options& options);
 
-  /// The team that should read what lies on `node`, if that node is known.
+  /// The team whose queue gets what lies on `node`, if that node is known.
   [[nodiscard]] std::optional<std::size_t> team_for(int node) const noexcept;
   /// A worker on the CPU where the calling thread runs, or else on its node, so that pinning need not move it.
   [[nodiscard]] std::size_t closest_worker() const noexcept;
@@ -26,7 +26,9 @@ struct executor_state {
   numastream::placement placement;
   worker_layout layout;
   std::string cpu_list;
-  std::vector<std::vector<std::size_t>> teams_by_distance;  ///< For each team: itself, then the others.
+  /// For each team, the teams that have a queue: its own first, then by distance. A team without memory has none,
+  /// and shares that of the memory it works on.
+  std::vector<std::vector<std::size_t>> queues_by_distance;
 
  private:
   std::vector<std::optional<std::size_t>> team_by_node_;

@@ -40,7 +40,7 @@ class pass::worker {
     for (const std::size_t queue : pass_.queues_for(team_)) {
       const std::optional<block_queues::claim> claim = pass_.queues_.take(queue, at_.pace->next_step());
       if (!claim) continue;
-      if (at_.meter != nullptr) at_.meter->count_blocks(claim->end - claim->begin, queue != team_);
+      if (at_.meter != nullptr) at_.meter->count_blocks(claim->end - claim->begin, queue != own_queue());
       return run_claim(*claim);
     }
     return false;
@@ -51,6 +51,8 @@ class pass::worker {
   }
 
  private:
+  [[nodiscard]] std::size_t own_queue() const { return pass_.queues_for(team_).front(); }
+
   void sit_as(std::size_t number) {
     const executor_state& executor = pass_.executor_;
     if (const cpu_mask* mask = executor.mask_for(number); mask != nullptr && !pass_.nested_) pin_.confine_to(*mask);
@@ -63,9 +65,10 @@ class pass::worker {
     const home place = home_of_block(pass_.plan_, index, pass_.home_of_);
     int node = no_node;
     find_nodes(executor.layout.machine(), {&place, 1}, {&node, 1});
-    const std::size_t team = executor.team_for(node).value_or(team_);
-    if (team == std::exchange(team_, team)) return;
-    const worker_layout::team& hosts = executor.layout.teams()[team];
+    const std::optional<std::size_t> team = executor.team_for(node);
+    if (!team || *team == own_queue()) return;
+    team_ = *team;
+    const worker_layout::team& hosts = executor.layout.teams()[team_];
     sit_as(hosts.first_worker + (at_.seat % hosts.size));
   }
 
@@ -124,7 +127,7 @@ void pass::complete() {
 }
 
 std::span<const std::size_t> pass::queues_for(std::size_t team) const noexcept {
-  const std::span<const std::size_t> all = executor_.teams_by_distance[team];
+  const std::span<const std::size_t> all = executor_.queues_by_distance[team];
   return queues_.divided() && executor_.stealing == stealing::nearest ? all : all.first(1);
 }
 
