@@ -121,4 +121,17 @@ TEST(to, fills_sequences_sets_and_maps_in_order) {
               ElementsAre(Pair(0, 0), Pair(1, 60'000)));
 }
 
+TEST(text_keys, differ_by_any_byte_at_any_length) {
+  using numastream::detail::hash_key, numastream::detail::same_key;
+  for (std::size_t size = 0; size < 40; ++size) {
+    const std::string key(size, 'a');
+    EXPECT_TRUE(same_key(key, std::string(key)) && !same_key(key, key + 'a'));
+    EXPECT_NE(hash_key(key), hash_key(key + 'a'));
+    for (std::size_t i = 0; i < size; ++i) {
+      const std::string other = std::string(key).replace(i, 1, "b");
+      EXPECT_TRUE(!same_key(key, other) && hash_key(key) != hash_key(other)) << other;
+    }
+  }
+}
+
 }  // namespace

@@ -24,6 +24,41 @@ constexpr std::uint64_t spread_bits(std::uint64_t bits) noexcept {
   return bits ^ (bits >> 31U);
 }
 
+/// All the bytes of a text of 4 to 16, from overlapping loads. Most words and names are that long, and `memcmp` and
+/// general hashes branch on their length, which the processor cannot predict.
+struct short_text {
+  static bool fits(std::string_view text) noexcept { return text.size() - 4 <= 12; }
+
+  NUMASTREAM_INLINE explicit short_text(std::string_view text) noexcept {
+    const auto load = [&](std::size_t offset) NUMASTREAM_INLINE {
+      std::uint32_t word = 0;
+      __builtin_memcpy(&word, text.data() + offset, sizeof word);
+      return std::uint64_t{word};
+    };
+    const std::size_t step = text.size() / 8 * 4;
+    front = load(0) << 32U | load(step);
+    back = load(text.size() - 4) << 32U | load(text.size() - 4 - step);
+  }
+
+  std::uint64_t front;
+  std::uint64_t back;
+};
+
+NUMASTREAM_INLINE inline std::uint64_t hash_any_text(std::string_view text) noexcept {
+  if (!short_text::fits(text)) return hash_text(text);
+  const short_text words(text);
+  __extension__ using wide = unsigned __int128;
+  const wide product = wide{words.front ^ 0xbf58476d1ce4e5b9U} * (words.back ^ 0x94d049bb133111ebU);
+  return spread_bits((static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U)) + text.size());
+}
+
+NUMASTREAM_INLINE inline bool same_text(std::string_view a, std::string_view b) noexcept {
+  if (a.size() != b.size() || !short_text::fits(a)) return a == b;
+  const short_text first(a);
+  const short_text second(b);
+  return ((first.front ^ second.front) | (first.back ^ second.back)) == 0;
+}
+
 template <class T>
 concept has_std_hash = requires(const T& key) { std::hash<T>()(key); };
 
@@ -56,7 +91,7 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
     ((combined = spread_bits(combined + 1) + detail::hash_key(parts)), ...);
   };
   if constexpr (text_key<T>) {
-    return hash_text(key);
+    return hash_any_text(key);
   } else if constexpr (composite_key<T>) {
     std::apply(combine, key);
     return combined;
@@ -74,7 +109,7 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
 template <class A, class B>
 NUMASTREAM_INLINE inline bool same_key(const A& a, const B& b) {
   if constexpr (text_key<A>) {
-    return std::string_view(a) == std::string_view(b);
+    return same_text(a, b);
   } else if constexpr (composite_key<A>) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return (detail::same_key(std::get<I>(a), std::get<I>(b)) && ...);
