@@ -153,8 +153,9 @@ class side_by_side_scan final : public batching_scan {
         readers_(owner) {}
 
   [[nodiscard]] extent positions() const override {
+    // A collector starts afresh in each block, which for a table of groups takes a tenth of the time of one piece.
     return {.size = starts_.back(),
-            .smallest_block = std::clamp<std::size_t>(std::bit_floor(starts_.back() / 256), 1, max_piece_size),
+            .smallest_block = std::clamp<std::size_t>(std::bit_floor(starts_.back() / 256), 1, 4 * max_piece_size),
             .largest_block = max_piece_size};
   }
 

@@ -26,7 +26,7 @@ bool in_guest(std::string_view layout) {
 }
 
 /// Who read each page, by `getcpu`, and where the page cache holds it, by `move_pages`.
-class page_cache : public testing::Test {
+class paper_page_cache : public testing::Test {
  protected:
   void SetUp() override {
     if (!in_guest("paper")) GTEST_SKIP() << "needs the 4x4 guest";
@@ -100,7 +100,7 @@ class page_cache : public testing::Test {
   std::vector<int> readers = std::vector<int>(pages, -1);
 };
 
-TEST_F(page_cache, a_cold_scan_partitions_it_and_the_next_scan_is_local) {
+TEST_F(paper_page_cache, a_cold_scan_partitions_it_and_the_next_scan_is_local) {
   for (const bool as_root : {true, false}) {
     evict();
     ASSERT_TRUE(std::ranges::all_of(cached_nodes(), [](int node) { return node < 0; }));
@@ -112,7 +112,7 @@ TEST_F(page_cache, a_cold_scan_partitions_it_and_the_next_scan_is_local) {
   }
 }
 
-TEST_F(page_cache, on_one_node_is_reported_there_and_draws_the_work) {
+TEST_F(paper_page_cache, on_one_node_is_reported_there_and_draws_the_work) {
   cache_on(2);
   ASSERT_GT(share(cached_nodes(), 2), 0.99);
   for (const bool as_root : {true, false}) {
@@ -122,7 +122,7 @@ TEST_F(page_cache, on_one_node_is_reported_there_and_draws_the_work) {
   }
 }
 
-TEST_F(page_cache, is_reported_where_it_is_when_homes_are_ignored) {
+TEST_F(paper_page_cache, is_reported_where_it_is_when_homes_are_ignored) {
   cache_on(0);
   exec = ns::executor({.stealing = ns::stealing::any});
   for (const bool as_root : {true, false}) {
@@ -134,11 +134,11 @@ TEST_F(page_cache, is_reported_where_it_is_when_homes_are_ignored) {
   }
 }
 
-TEST_F(page_cache, is_partitioned_by_writing) {
+TEST_F(paper_page_cache, is_partitioned_by_writing) {
   for (int node = 0; node < 4; ++node) EXPECT_NEAR(share(cached_nodes(), node), 0.25, 0.03);
 }
 
-TEST_F(page_cache, draws_the_work_on_text_too) {
+TEST_F(paper_page_cache, draws_the_work_on_text_too) {
   ns::range(0, pages).map([](auto) { return std::string(page - 1, 'x'); }).write_lines(path);
   close(std::exchange(descriptor, open(path.c_str(), O_RDONLY)));
   cache_on(3);
@@ -148,7 +148,7 @@ TEST_F(page_cache, draws_the_work_on_text_too) {
   EXPECT_GT(report.bytes(3, 3), pages * page * 0.99) << report;
 }
 
-TEST_F(page_cache, is_left_cold_by_direct_reads_and_a_loaded_file_is_placed) {
+TEST_F(paper_page_cache, is_left_cold_by_direct_reads_and_a_loaded_file_is_placed) {
   evict();
   const column loaded = column::open(path, {.direct = true}).load(exec);
   const std::vector<int> nodes = cached_nodes();
@@ -164,7 +164,7 @@ TEST_F(page_cache, is_left_cold_by_direct_reads_and_a_loaded_file_is_placed) {
   for (int node = 0; node < 4; ++node) EXPECT_NEAR(share(readers, node), 0.25, 0.07);
 }
 
-TEST(full_disk, leaves_the_old_file_and_nothing_else) {
+TEST(paper_full_disk, leaves_the_old_file_and_nothing_else) {
   if (!in_guest("paper")) GTEST_SKIP() << "mounts a file system, so it runs only in the guest";
   const std::filesystem::path disk = std::filesystem::temp_directory_path() / "small-disk";
   std::filesystem::create_directory(disk);
