@@ -62,10 +62,20 @@ void hash_integers_of(const batch_hasher& hasher, const std::byte* integers, std
   if (hasher.fewest_integers <= lanes) {
     const auto kernel = Width == 4 ? hasher.kernel.four_bytes : hasher.kernel.eight_bytes;
     for (; out.size() - done >= lanes; done += lanes) kernel(integers + (done * Width), &out[done]);
+    if (const std::size_t rest = out.size() - done; rest >= hasher.fewest_integers) {
+      alignas(Width) std::array<std::byte, max_lanes * Width> group{};
+      std::array<digest, max_lanes> digests;
+      std::memcpy(group.data(), integers + (done * Width), rest * Width);
+      kernel(group.data(), digests.data());
+      std::copy_n(digests.begin(), rest, &out[done]);
+      return;
+    }
   }
-  padded_group<1> rest(hasher.kernel.one_padded_block, lanes, hasher.fewest_one_block);
-  for (; done < out.size(); ++done) rest.add({integers + (done * Width), Width}, out[done]);
-  rest.flush();
+  for (; done < out.size(); ++done) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, integers + (done * Width), Width);
+    hash_integer_with_openssl(value, Width, out[done]);
+  }
 }
 
 /// The smallest group for which `lanes` beats OpenSSL, when `hash` gives each of them the same full groups.

@@ -35,6 +35,13 @@ inline void hash_padded_with_openssl(const std::byte* blocks, std::size_t stride
   }
 }
 
+[[gnu::always_inline]] inline void hash_integer_with_openssl(std::uint64_t value, std::size_t width, digest& out) {
+  constexpr std::uint64_t marker = 0x80;
+  const two_longs start = width == 8 ? two_longs{value, marker} : two_longs{value | (marker << (8 * width)), 0};
+  const std::array<two_longs, 4> block{start, {}, {}, two_longs{0, __builtin_bswap64(8 * width)}};
+  hash_padded_with_openssl<1>(reinterpret_cast<const std::byte*>(block.data()), block_bytes, out);
+}
+
 inline void hash_with_openssl(message bytes, digest& out) {
   SHA256_CTX context;
   SHA256_Init(&context);

@@ -40,11 +40,8 @@ digest hash_message(message bytes) noexcept {
 }
 
 digest hash_integer(std::uint64_t value, std::size_t width) noexcept {
-  constexpr std::uint64_t marker = 0x80;
-  const two_longs start = width == 8 ? two_longs{value, marker} : two_longs{value | (marker << (8 * width)), 0};
-  const std::array<two_longs, 4> block{start, {}, {}, two_longs{0, __builtin_bswap64(8 * width)}};
   digest out;
-  hash_padded_with_openssl<1>(reinterpret_cast<const std::byte*>(block.data()), block_bytes, out);
+  hash_integer_with_openssl(value, width, out);
   return out;
 }
 

@@ -28,6 +28,8 @@ constexpr std::uint64_t node_read_event(std::uint64_t result) {
 
 peak_memory::peak_memory() {
   // What an earlier run freed must not count, nor serve this run as pages that are already placed.
+  // Chunks in fast bins would stay at the top of the workers' heaps, where malloc_trim does not reach.
+  mallopt(M_MXFAST, 0);
   malloc_trim(0);
   restarted_ = (std::ofstream("/proc/self/clear_refs") << "5" << std::flush).good();
 }

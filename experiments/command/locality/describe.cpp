@@ -95,7 +95,7 @@ std::string policy_finding(const std::vector<group>& experiments) {
   return finding;
 }
 
-/// Stored against a loaded array, at the largest size that has both.
+/// Stored against a loaded array, in the last experiment that has both: that is at the largest size.
 std::string stored_finding(const std::vector<group>& experiments) {
   std::string finding;
   for (const group& experiment : experiments) {

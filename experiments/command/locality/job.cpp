@@ -1,6 +1,7 @@
 #include "command/locality/job.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <utility>
 
@@ -11,8 +12,12 @@
 namespace numastream::command {
 namespace {
 
+// In vectors, so that it costs every source the same. A loop over bytes is vectorised in some pipelines only.
 constexpr auto xor_into = [](digest& total, const digest& next) {
-  for (std::size_t i = 0; i < total.size(); ++i) total[i] ^= next[i];
+  using half [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
+  half* const halves = reinterpret_cast<half*>(total.data());
+  halves[0] ^= reinterpret_cast<const half*>(next.data())[0];
+  halves[1] ^= reinterpret_cast<const half*>(next.data())[1];
 };
 
 class job {
