@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <type_traits>
@@ -28,6 +29,40 @@ std::size_t taken_from_left(const T* left, std::size_t left_size, const T* right
   return lo;
 }
 
+/// std::merge without its branch, which random input mispredicts half the time. Runs already in order are just copied.
+template <class T, class Less>
+void merge(const T* left, const T* left_end, const T* right, const T* right_end, T* out, const Less& less) {
+  if (left != left_end && right != right_end && less(*right, left_end[-1])) {
+    while (left != left_end && right != right_end) {
+      const bool from_right = less(*right, *left);
+      *out++ = *(from_right ? right : left);
+      right += from_right;
+      left += !from_right;
+    }
+  }
+  std::copy(right, right_end, std::copy(left, left_end, out));
+}
+
+/// A stable sort of `items`, which overwrites `spare`. std::stable_sort would allocate that itself, without regard for
+/// extended alignment, and in libstdc++ 12 through a call that Clang 19 warns users about.
+template <class T, class Less>
+void merge_sort_here(T* items, T* spare, std::size_t size, const Less& less) {
+  if (size <= 12) {
+    for (std::size_t i = 1; i < size; ++i) {
+      const T inserted = items[i];
+      std::size_t place = i;
+      for (; place > 0 && less(inserted, items[place - 1]); --place) items[place] = items[place - 1];
+      items[place] = inserted;
+    }
+    return;
+  }
+  const std::array<std::size_t, 5> cut{0, size / 4, size / 2, size / 2 + size / 4, size};
+  for (std::size_t i = 0; i < 4; ++i) merge_sort_here(items + cut[i], spare, cut[i + 1] - cut[i], less);
+  detail::merge(items, items + cut[1], items + cut[1], items + cut[2], spare, less);
+  detail::merge(items + cut[2], items + cut[3], items + cut[3], items + size, spare + cut[2], less);
+  detail::merge(spare, spare + cut[2], spare + cut[2], spare + size, items, less);
+}
+
 /// A stable parallel sort of small, trivially copyable items. Pieces are sorted, and then merged in rounds.
 /// Each round is cut into as many tasks as there are pieces, so the last too uses all workers.
 template <class T, class Less>
@@ -37,12 +72,11 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
   // Even a comparator that is no strict weak order gives one result, as the pieces depend on the size alone.
   const std::size_t pieces = std::bit_floor(std::clamp<std::size_t>(size / 1024, 1, 256));
   const auto start = [&](std::size_t piece) { return (size / pieces * piece) + (size % pieces * piece / pieces); };
-  owner.for_each_task(pieces, [&](std::size_t piece) {
-    std::stable_sort(items.data() + start(piece), items.data() + start(piece + 1), std::cref(less));
-  });
-  if (pieces == 1) return items;
-
   placed_array<T> merged(owner.allocate<T>(size), size);
+  owner.for_each_task(pieces, [&](std::size_t piece) {
+    merge_sort_here(items.data() + start(piece), merged.data() + start(piece), start(piece + 1) - start(piece), less);
+  });
+
   std::vector<std::size_t> from_left(pieces);  // Of the output before the end of each piece.
   for (std::size_t width = 1; width < pieces; width *= 2, std::swap(items, merged)) {
     const auto first_of = [&](std::size_t piece) { return piece / (2 * width) * (2 * width); };
@@ -60,10 +94,9 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
       const std::size_t first = first_of(piece);
       const T* const left = items.data() + start(first);
       const T* const right = items.data() + start(first + width);
-      std::merge(left + left_before(piece), left + from_left[piece],
-                 right + (start(piece) - start(first) - left_before(piece)),
-                 right + (start(piece + 1) - start(first) - from_left[piece]), merged.data() + start(piece),
-                 std::cref(less));
+      detail::merge(left + left_before(piece), left + from_left[piece],
+                    right + (start(piece) - start(first) - left_before(piece)),
+                    right + (start(piece + 1) - start(first) - from_left[piece]), merged.data() + start(piece), less);
     });
   }
   return items;

@@ -47,8 +47,7 @@ placed_array<T> rearranged(std::size_t size, const run& owner, PlaceOf place_of)
 
 template <class T, class Less>
 placed_array<T> sort_by_comparing(placed_array<T> items, const Less& less, const run& owner) {
-  if constexpr (std::is_trivially_copyable_v<T> && std::copyable<T> && sizeof(T) <= 32 &&
-                alignof(T) <= alignof(std::max_align_t)) {
+  if constexpr (std::is_trivially_copyable_v<T> && std::copyable<T> && sizeof(T) <= 32) {
     return merge_sort(std::move(items), less, owner);
   } else {
     const placed_array<T*> places = merge_sort(

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -16,9 +15,14 @@ namespace numastream::detail {
 template <class E, class Less>
 struct top_fold {
   using item = kept_t<E>;
+  struct entry {
+    item value;
+    std::size_t arrival;  // It breaks ties.
+  };
   struct state {
-    std::vector<item> items;  // Equal ones are in encounter order.
-    bool pruned = false;      // Then the first `count` are sorted, and the last of them is the one to beat.
+    std::vector<entry> entries;
+    std::size_t arrivals = 0;
+    bool pruned = false;  // Then the entry at `count - 1` is the one to beat.
   };
   static constexpr bool exact = false;
 
@@ -26,36 +30,48 @@ struct top_fold {
 
   NUMASTREAM_INLINE void add(state& best, typename E::reference candidate) const {
     if constexpr (std::same_as<typename E::value, item>) {
-      offer(best, static_cast<typename E::reference>(candidate));
+      if (may_win(best, candidate)) [[unlikely]]
+        keep(best, static_cast<typename E::reference>(candidate), best.arrivals++);
     } else {
-      offer(best, item(static_cast<typename E::reference>(candidate)));
+      item owned(static_cast<typename E::reference>(candidate));
+      if (may_win(best, owned)) keep(best, std::move(owned), best.arrivals++);
     }
   }
   void merge(state& earlier, state&& later) const {
-    for (item& candidate : later.items) offer(earlier, std::move(candidate));
+    for (entry& each : later.entries)
+      earlier.entries.push_back({std::move(each.value), earlier.arrivals + each.arrival});
+    earlier.arrivals += later.arrivals;
+    prune(earlier);
   }
-  [[nodiscard]] std::vector<item> finish(state&& best, const run& /*owner*/) const {
+  [[nodiscard]] std::vector<entry> finish(state&& best, const run& /*owner*/) const {
     prune(best);
-    return std::move(best.items);
+    std::sort(best.entries.begin(), best.entries.end(), stable_order());
+    return std::move(best.entries);
+  }
+
+  [[nodiscard]] NUMASTREAM_INLINE bool may_win(const state& best, const item& candidate) const {
+    return !best.pruned || less(candidate, best.entries[count - 1].value);
   }
 
   template <class Candidate>
-  NUMASTREAM_INLINE void offer(state& best, Candidate&& candidate) const {
-    if (!best.pruned || less(std::as_const(candidate), std::as_const(best.items[count - 1]))) [[unlikely]] {
-      keep(best, std::forward<Candidate>(candidate));
-    }
-  }
-
-  template <class Candidate>
-  [[gnu::noinline]] void keep(state& best, Candidate&& candidate) const {
-    best.items.push_back(std::forward<Candidate>(candidate));
-    if (best.items.size() >= (2 * count) + 16) prune(best);
+  [[gnu::noinline]] void keep(state& best, Candidate&& candidate, std::size_t arrival) const {
+    best.entries.push_back({std::forward<Candidate>(candidate), arrival});
+    if (best.entries.size() >= (2 * count) + 16) prune(best);
   }
 
   void prune(state& best) const {
-    std::stable_sort(best.items.begin(), best.items.end(), std::cref(less));
-    best.pruned = best.items.size() >= count;
-    if (best.pruned) best.items.erase(best.items.begin() + static_cast<std::ptrdiff_t>(count), best.items.end());
+    if (best.entries.size() < count) return;
+    const auto end = best.entries.begin() + static_cast<std::ptrdiff_t>(count);
+    std::nth_element(best.entries.begin(), end - 1, best.entries.end(), stable_order());
+    best.entries.erase(end, best.entries.end());
+    best.pruned = true;
+  }
+
+  // One comparison suffices, and makes even a comparator such as <= antisymmetric, which keeps std::sort in bounds.
+  [[nodiscard]] auto stable_order() const {
+    return [this](const entry& a, const entry& b) {
+      return a.arrival > b.arrival ? less(a.value, b.value) : a.arrival < b.arrival && !less(b.value, a.value);
+    };
   }
 
   const Less& less;

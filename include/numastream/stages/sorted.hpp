@@ -5,7 +5,6 @@
 #include <functional>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "numastream/sort/sort.hpp"
 #include "numastream/sort/top.hpp"
@@ -26,13 +25,13 @@ struct sorted_node : barrier<Upstream> {
 
   extent open(const run& owner) { return this->serve(sorted_array<item>(this->upstream, less, owner), owner); }
 
-  // std::stable_sort's buffer ignores extended alignment.
   auto limited_to(std::size_t count) &&
-      requires(std::movable<item> && !std::same_as<item, bool> && alignof(item) <= alignof(std::max_align_t)) {
-        return truncate_node<top_node<Upstream, Less>>{{{std::move(*this), count}}, count};
-      }
+    requires std::movable<item>
+  {
+    return truncate_node<top_node<Upstream, Less>>{{{std::move(*this), count}}, count};
+  }
 
-      Less less;
+  Less less;
 };
 
 /// `sorted().limit(count)`.
@@ -45,8 +44,8 @@ struct top_node : sorted_node<Upstream, Less> {
   extent open(const run& owner) {
     if (count > most) return sorted_node<Upstream, Less>::open(owner);
     const top_fold<typename Upstream::output, Less> fold{this->less, std::max<std::size_t>(count, 1)};
-    std::vector<item> best = collect(this->upstream, fold, owner);
-    return this->serve(rearranged<item>(best.size(), owner, [&](std::size_t i) { return &best[i]; }), owner);
+    auto best = collect(this->upstream, fold, owner);
+    return this->serve(rearranged<item>(best.size(), owner, [&](std::size_t i) { return &best[i].value; }), owner);
   }
 
   std::size_t count;
