@@ -10,4 +10,16 @@ class error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What a terminal throws when the token given to `stop_on` has been stopped.
+class cancelled : public error {
+ public:
+  cancelled() : error("the run was cancelled") {}
+};
+
+/// What `channel::push` throws after `close`, and when the channel's pipeline has failed or was stopped.
+class channel_closed : public error {
+ public:
+  using error::error;
+};
+
 }  // namespace numastream

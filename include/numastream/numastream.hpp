@@ -3,7 +3,10 @@
 // IWYU pragma: begin_exports
 #include "numastream/collectors/make_collector.hpp"
 #include "numastream/error.hpp"
+#include "numastream/exec/interrupt_guard.hpp"
 #include "numastream/hash/sha256.hpp"
+#include "numastream/machine/replicated.hpp"
+#include "numastream/sources/channel.hpp"
 #include "numastream/sources/concat.hpp"
 #include "numastream/sources/from.hpp"
 #include "numastream/sources/generated.hpp"

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +32,7 @@
 #include "numastream/stages/slice.hpp"
 #include "numastream/stages/sorted.hpp"
 #include "numastream/stages/spread.hpp"
+#include "numastream/stages/try_map.hpp"
 #include "numastream/stages/while.hpp"
 #include "numastream/stages/windows.hpp"
 #include "numastream/storage/file_terminals.hpp"
@@ -71,6 +73,22 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   stream measure(locality_report& report) { return with(&detail::run_settings::report, &report); }
   /// Names the run's phase in the `NUMASTREAM_REPORT` file.
   stream named(std::string name) { return with(&detail::run_settings::name, std::move(name)); }
+  /// Makes the terminal throw `cancelled` soon after a stop is requested. Of several tokens, any one stops it.
+  stream stop_on(std::stop_token token) {
+    settings_.stop_on(std::move(token));
+    return next(std::move(use()));
+  }
+  /// Calls `report(progress_report)` as each phase starts and ends, and about ten times a second, never concurrently.
+  template <std::invocable<const progress_report&> Report>
+  stream progress(Report report) {
+    settings_.report_progress(std::move(report));
+    return next(std::move(use()));
+  }
+  /// Draws a bar with the rate and the time remaining, if stderr is a terminal, and erases it at the end.
+  stream progress() {
+    settings_.draw_progress();
+    return next(std::move(use()));
+  }
 
   // Stages.
 
@@ -90,6 +108,13 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     } else {
       return then<detail::map_node<Node, Function>>(std::move(function));
     }
+  }
+
+  /// `function(element)` for each element for which that does not throw. The others go to `errors`.
+  template <callback Function>
+  auto try_map(Function function, error_log& errors) {
+    static_assert(detail::check_function<Function, reference>());
+    return then<detail::try_map_node<Node, Function>>(std::move(function), &errors);
   }
 
   /// `function(state, element)` for each element. Each worker has a state of its own: a copy of `seed`, or `seed()`.

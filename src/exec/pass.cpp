@@ -5,6 +5,7 @@
 
 #include "exec/lower_to.hpp"
 #include "exec/notice_board.hpp"
+#include "exec/supervisor.hpp"
 
 namespace numastream::detail {
 namespace {
@@ -28,6 +29,7 @@ class pass::worker {
     at_.seat = seat;
     at_.ordered = owner.plan_.order() == block_order::in_order;
     at_.cutoffs.own = &owner.cutoff_;
+    if (owner.stop_.possible()) at_.cutoffs.outer = owner.stop_.watcher()->cutoffs();
     at_.signals = owner.signals_;
     at_.pace = &owner.seats_[seat].pace;
     at_.pace->pause();
@@ -99,13 +101,14 @@ class pass::worker {
 };
 
 pass::pass(const executor_state& executor, std::size_t seats, const block_plan& plan, run::locator home_of,
-           run::block_work work, pass_meters* meters)
+           run::block_work work, pass_meters* meters, stop_check stop)
     : queues_(plan, working ? 1 : seats),
       executor_(executor),
       plan_(plan),
       home_of_(home_of),
       work_(work),
       meters_(meters),
+      stop_(stop),
       seats_(working ? 1 : seats),
       nested_(working) {
   if (seats_.size() == 1 || executor.layout.teams().size() == 1 || executor.stealing == stealing::any) return;
@@ -122,6 +125,7 @@ void pass::complete() {
     request.post(help, plan_.size() >= surely_long && plan_.order() != block_order::in_order);
     take_part();
   }
+  stop_();
   const bool past_the_cut = plan_.order() == block_order::in_order && failed_block_ >= cutoff_.block.load();
   if (failure_ && !past_the_cut) std::rethrow_exception(failure_);
 }
@@ -158,15 +162,21 @@ void pass::take_part() noexcept {
     } catch (...) {
       fail(0);
     }
+    // Others may be asleep, waiting for the turn of a block that this worker has given up.
+    if (stop_.possible() && stop_.watcher()->stopped()) abandon_from(0);
     if (rotates) seats_[*number].taken = false;
   }
   working = was_working;
 }
 
+void pass::abandon_from(std::size_t index) noexcept {
+  lower_to(cutoff_.block, index);
+  if (signals_ != nullptr) signals_->notify_all();
+}
+
 void pass::fail(std::size_t index) noexcept {
   // In an ordered run the earlier blocks go on, since one of them may yet cut the stream before the failure.
-  lower_to(cutoff_.block, plan_.order() == block_order::in_order ? index + 1 : 0);
-  if (signals_ != nullptr) signals_->notify_all();
+  abandon_from(plan_.order() == block_order::in_order ? index + 1 : 0);
   const std::scoped_lock lock(failure_mutex_);
   if (index >= failed_block_) return;
   failed_block_ = index;

@@ -26,9 +26,9 @@ class pass {
  public:
   /// `meters` is null unless the pass is measured.
   pass(const executor_state& executor, std::size_t seats, const block_plan& plan, run::locator home_of,
-       run::block_work work, pass_meters* meters);
+       run::block_work work, pass_meters* meters, stop_check stop);
 
-  /// Returns when every worker has left, and rethrows what a block threw.
+  /// Returns when every worker has left, and rethrows what a block threw, or `cancelled`.
   void complete();
 
  private:
@@ -43,6 +43,7 @@ class pass {
   [[nodiscard]] std::optional<std::size_t> claim_seat() noexcept;
   [[nodiscard]] std::span<const std::size_t> queues_for(std::size_t team) const noexcept;
   void fail(std::size_t index) noexcept;
+  void abandon_from(std::size_t index) noexcept;
   void take_part() noexcept;
 
   block_queues queues_;
@@ -51,6 +52,7 @@ class pass {
   run::locator home_of_;
   run::block_work work_;
   pass_meters* meters_;
+  stop_check stop_;
   signal_ring* signals_ = nullptr;
   std::vector<seat> seats_;
   bool nested_;

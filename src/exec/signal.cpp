@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <ctime>
 
 #include "numastream/exec/pace.hpp"
 
@@ -20,7 +21,7 @@ void relax() noexcept {
 }
 
 // std::atomic::wait would do, but in libstdc++ 12 it shares its waiter counts between addresses and can lose a wake-up.
-void signal::wait_until(function_ref<bool()> condition) noexcept {
+void signal::wait_until(function_ref<bool()> condition, std::int64_t patience) noexcept {
   for (int spin = 0; spin < 64; ++spin, relax()) {
     if (condition()) return;
   }
@@ -28,9 +29,10 @@ void signal::wait_until(function_ref<bool()> condition) noexcept {
   for (const std::int64_t deadline = now() + 40'000; now() < deadline; sched_yield()) {
     if (condition()) return;
   }
+  const timespec timeout{.tv_sec = 0, .tv_nsec = patience};
   ++sleepers_;
   for (std::uint32_t seen = epoch_.load(); !condition(); seen = epoch_.load()) {
-    syscall(SYS_futex, &epoch_, FUTEX_WAIT_PRIVATE, seen, nullptr, nullptr, 0);
+    syscall(SYS_futex, &epoch_, FUTEX_WAIT_PRIVATE, seen, patience == for_ever ? nullptr : &timeout, nullptr, 0);
   }
   --sleepers_;
 }

@@ -13,8 +13,10 @@ namespace numastream::detail {
 /// Those atomics must use sequentially consistent order.
 class alignas(64) signal {
  public:
-  /// Spins for a few microseconds, and then sleeps.
-  void wait_until(function_ref<bool()> condition) noexcept;
+  static constexpr std::int64_t for_ever = 0;
+
+  /// Spins for a few microseconds, and then sleeps. It looks again unbidden after `patience` nanoseconds, under 1 s.
+  void wait_until(function_ref<bool()> condition, std::int64_t patience = for_ever) noexcept;
 
   /// Costs one load when nobody sleeps.
   void notify() noexcept {

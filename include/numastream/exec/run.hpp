@@ -2,12 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "numastream/exec/block_plan.hpp"
 #include "numastream/exec/executor.hpp"
+#include "numastream/exec/progress.hpp"
+#include "numastream/exec/supervision.hpp"
 #include "numastream/machine/placed_memory.hpp"
 #include "numastream/support/function_ref.hpp"
 
@@ -16,6 +21,9 @@ class locality_report;
 }
 
 namespace numastream::detail {
+
+struct supervision;
+using progress_callback = std::function<void(const progress_report&)>;
 
 /// What a stream's controls have set.
 struct run_settings {
@@ -26,6 +34,12 @@ struct run_settings {
   std::size_t grain = 0;
   bool sequential = false;
   bool unordered = false;
+  std::shared_ptr<const detail::supervision> supervision{};  ///< Null without tokens or progress.
+
+  void stop_on(std::stop_token token);
+  void report_progress(progress_callback callback);
+  void draw_progress();
+  void add_supervision(const detail::supervision& other);
 
   /// Takes from `other` whatever is not set here, when two streams become one.
   void complete_from(const run_settings& other);
@@ -55,11 +69,17 @@ class run {
   [[nodiscard]] bool is_internal() const noexcept { return internal_; }
   [[nodiscard]] bool measured() const noexcept { return measured_; }
 
+  [[nodiscard]] stop_check stop() const noexcept;
+  /// Lets a source count the progress of the next pass itself, from its `open`.
+  [[nodiscard]] progress_counter count_progress(std::optional<std::uint64_t> total, progress_unit unit) const;
+  /// Has the destructor call `action`, which must not throw.
+  void at_end(std::function<void()> action) const;
+
   [[nodiscard]] block_plan plan(const extent& positions, block_order order) const noexcept {
     return {positions, order, internal_ ? 0 : settings_.grain};
   }
 
-  /// Runs every block, and returns when no worker is left in one. Rethrows what a block threw.
+  /// Runs every block, and returns when no worker is left in one. Rethrows what a block threw, or `cancelled`.
   void execute(const block_plan& blocks, locator home_of, block_work work) const;
   /// Runs `task(i)` for each `i` below `count`, as an internal pass.
   void for_each_task(std::size_t count, function_ref<void(std::size_t)> task) const;
@@ -73,6 +93,7 @@ class run {
  private:
   run(const run& outer, std::size_t seats) noexcept;
 
+  void run_pass(const block_plan& blocks, locator home_of, block_work work) const;
   [[nodiscard]] placement default_placement() const noexcept;
 
   const run_settings& settings_;
@@ -81,6 +102,9 @@ class run {
   bool internal_ = false;
   bool measured_ = false;
   std::int64_t started_at_ = 0;
+  std::unique_ptr<supervisor> own_supervisor_;
+  supervisor* supervisor_;  // Internal runs share their outer run's.
+  mutable std::vector<std::function<void()>> end_actions_;
 };
 
 /// One `T` for each seat of a run, on cache lines of its own. Copies start empty.
