@@ -67,8 +67,9 @@ class splitters {
 // The sorted keys are the same however they are divided, so here the division may depend on the workers.
 template <class Key>
 void partition_and_sort(std::span<const Key> keys, std::span<Key> out, const run& owner) {
+  const std::size_t tasks = std::max(8 * owner.seats(), owner.stop().least_tasks(keys.size()));
   const std::size_t buckets =
-      std::clamp<std::size_t>(std::bit_ceil(std::min(8 * owner.seats(), keys.size() / 4096)), 2, most_buckets);
+      std::clamp<std::size_t>(std::bit_ceil(std::min(tasks, keys.size() / 4096)), 2, most_buckets);
   const splitters<Key> tree(keys, buckets);
   const std::size_t chunks = buckets;
   const auto chunk_of = [&](std::size_t chunk) {
@@ -100,7 +101,7 @@ template <class Key>
 placed_array<Key> sorted_array(placed_array<Key> keys, const run& owner) {
   const auto in_order = [](const Key& a, const Key& b) { return number_of(a) < number_of(b); };
   if (std::is_sorted(keys.begin(), keys.end(), in_order)) return keys;
-  if (keys.size() < least_for_parallel_sort || owner.seats() == 1) {
+  if (keys.size() < least_for_parallel_sort || works_alone(keys.size(), owner)) {
     sort_here(keys);
     return keys;
   }

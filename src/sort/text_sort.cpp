@@ -24,7 +24,8 @@ class text_sorter {
 
   /// Groups that are a large share of the whole get all workers. The rest are shared out between them.
   void sort(std::span<ranked> keys, const run& owner) const {
-    const std::size_t large = owner.seats() == 1 ? endless : std::max(least_for_parallel_sort, keys.size() / 16);
+    const std::size_t share = keys.size() / std::max<std::size_t>(16, owner.stop().least_tasks(keys.size()));
+    const std::size_t large = works_alone(keys.size(), owner) ? endless : std::max(least_for_parallel_sort, share);
     std::vector<group> small;
     for (std::vector<group> pending{{keys}}; !pending.empty();) {
       const group next = pending.back();

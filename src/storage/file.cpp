@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <system_error>
 #include <utility>
 
@@ -35,11 +36,13 @@ file::file(int descriptor, std::string path) : descriptor_(descriptor), path_(st
   if (descriptor_ < 0) throw_system_error(path_, {}, "cannot open");
 }
 
-file::file(file&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+file::file(file&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)), stop_(other.stop_) {}
 
 file& file::operator=(file&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(path_, other.path_);
+  std::swap(stop_, other.stop_);
   return *this;
 }
 
@@ -113,8 +116,14 @@ bool file::readable_within(int milliseconds) const { return ready_within(descrip
 
 void file::write(std::uint64_t offset, byte_span bytes, bool positioned) const {
   while (!bytes.empty()) {
-    const ssize_t put = positioned ? ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset))
-                                   : ::write(descriptor_, bytes.data(), bytes.size());
+    std::size_t size = bytes.size();
+    if (stop_.possible()) {
+      // A pipe that is ready takes this much without blocking.
+      size = std::min<std::size_t>(size, PIPE_BUF);
+      for (stop_(); !ready_within(descriptor_, POLLOUT, 20);) stop_();
+    }
+    const ssize_t put = positioned ? ::pwrite(descriptor_, bytes.data(), size, static_cast<off_t>(offset))
+                                   : ::write(descriptor_, bytes.data(), size);
     if (put >= 0) {
       offset += static_cast<std::uint64_t>(put);
       bytes = bytes.subspan(static_cast<std::size_t>(put));

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "numastream/exec/supervision.hpp"
 #include "numastream/storage/file_error.hpp"
 
 namespace numastream::detail {
@@ -65,6 +66,9 @@ class file {
   /// Writes at the descriptor's own position, which errors call `offset`.
   void write_next(std::uint64_t offset, byte_span bytes) const { write(offset, bytes, false); }
 
+  /// Makes a write that waits, as for a full pipe, throw `cancelled` when the run is stopped.
+  void give_up_on(stop_check stop) noexcept { stop_ = stop; }
+
   [[noreturn]] void fail(std::optional<std::uint64_t> offset, std::string_view cause) const;
 
  private:
@@ -73,6 +77,7 @@ class file {
 
   int descriptor_;
   std::string path_;
+  stop_check stop_;
 };
 
 }  // namespace numastream::detail

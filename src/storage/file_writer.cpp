@@ -13,7 +13,7 @@ class formatted_writer final : public file_writer {
   using format_maker = function_ref<std::unique_ptr<output_format>(const output_file&)>;
 
   formatted_writer(const file_path& path, const run& owner, format_maker make_format)
-      : output_(path.string()),
+      : output_(path.string(), owner.stop()),
         format_(make_format(output_)),
         in_order_(output_.contents(), *format_, owner.seats()),
         seats_(owner) {}

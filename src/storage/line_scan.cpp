@@ -25,8 +25,8 @@ enum class outcome : std::uint8_t { piece, positions_done, stream_ended };
 /// A file that is read from start to end, with its lines counted and its bytes measured.
 class streamed_file {
  public:
-  streamed_file(const text_file& source, bool numbered, cache_meter meter)
-      : path_(source.path()), stream_(source), numbered_(numbered), meter_(std::move(meter)) {}
+  streamed_file(const text_file& source, bool numbered, cache_meter meter, progress_counter progress)
+      : path_(source.path()), stream_(source), numbered_(numbered), meter_(std::move(meter)), progress_(progress) {}
 
   [[nodiscard]] bool ended() const noexcept { return stream_.ended(); }
 
@@ -41,6 +41,7 @@ class streamed_file {
       if (decoder.is_regular()) meter_.locate(decoder.input(), offset, bytes);
       decoder.is_regular() ? meter_.note(at, bytes) : at.note_unknown("pipes and the like have no page cache", bytes);
     }
+    progress_.add(at, decoder.offset() - offset);
     return taken.complete;
   }
 
@@ -50,13 +51,27 @@ class streamed_file {
   bool numbered_;
   std::uint64_t next_number_ = 1;
   cache_meter meter_;
+  progress_counter progress_;
 };
+
+std::optional<std::uint64_t> total_size(const std::vector<text_file>& files) {
+  std::uint64_t total = 0;
+  for (const text_file& source : files) {
+    if (!source.size()) return std::nullopt;
+    total += *source.size();
+  }
+  return total;
+}
 
 /// Hands pieces out in batches, which are short enough for a slow callback to notice a failure soon.
 class batching_scan : public line_scan {
  public:
   batching_scan(std::vector<text_file> files, bool numbered, const run& owner)
-      : files_(std::move(files)), numbered_(numbered), blank_meter_(owner), seats_(owner) {}
+      : files_(std::move(files)),
+        numbered_(numbered),
+        blank_meter_(owner),
+        progress_(owner.count_progress(total_size(files_), progress_unit::bytes)),
+        seats_(owner) {}
 
   void start(const block& at, std::size_t lo, std::size_t hi) final {
     seat& own = seats_[at.seat];
@@ -99,6 +114,7 @@ class batching_scan : public line_scan {
   std::vector<text_file> files_;
   bool numbered_;
   cache_meter blank_meter_;
+  progress_counter progress_;
 
  private:
   per_seat<seat> seats_;
@@ -127,7 +143,7 @@ class turn_taking_scan final : public batching_scan {
         turns_.close_after(at);
         return outcome::stream_ended;
       }
-      current_.emplace(files_[next_file_++], numbered_, blank_meter_);
+      current_.emplace(files_[next_file_++], numbered_, blank_meter_, progress_);
     }
     silent_ = !current_->take(at, own.buffer, at.hi - at.lo, own.piece);
     if (!silent_) {
@@ -198,9 +214,10 @@ class side_by_side_scan final : public batching_scan {
       std::uint64_t from = own.lo - start;
       own.piece.text = mine.window->take(from, own.hi - start, at.hi - start);
       if (at.meter != nullptr) measure(at, mine, own.lo - start, start + from - own.lo);
+      progress_.add(at, start + from - own.lo);
       own.lo = start + from;
     } else if (own.lo == start && !(mine.stream && mine.stream->ended())) {
-      if (!mine.stream) mine.stream.emplace(source, numbered_, blank_meter_);
+      if (!mine.stream) mine.stream.emplace(source, numbered_, blank_meter_, progress_);
       mine.stream->take(at, own.buffer, max_piece_size, own.piece);
     } else {
       mine.stream.reset();
@@ -222,14 +239,13 @@ class side_by_side_scan final : public batching_scan {
 
 /// Depends on the input alone, as the blocks that follow from it must.
 bool should_take_turns(const std::vector<text_file>& files, bool numbered) {
-  std::uint64_t total = 0;
+  const std::optional<std::uint64_t> total = total_size(files);
+  if (!total) return true;
   std::uint64_t largest_compressed = 0;
   for (const text_file& source : files) {
-    if (!source.size()) return true;
-    total += *source.size();
     if (!source.splittable()) largest_compressed = std::max(largest_compressed, *source.size());
   }
-  return largest_compressed > total / 3 * 2 || (numbered && largest_compressed == 0);
+  return largest_compressed > *total / 3 * 2 || (numbered && largest_compressed == 0);
 }
 
 }  // namespace

@@ -72,9 +72,20 @@ void inherit_access(const file& contents, const std::string& old_path, const str
   ::fchmod(descriptor, old.st_mode & (same_group ? 0777U : 0707U));
 }
 
+/// Waits for a reader, as a plain `open` would, but can be stopped.
+file open_named_pipe(const std::string& path, stop_check stop) {
+  for (;; ::usleep(20'000)) {
+    stop();
+    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor >= 0 || errno != ENXIO) return {descriptor, path};
+  }
+}
+
 }  // namespace
 
-output_file::output_file(const std::string& path) : contents_(open(path)) {}
+output_file::output_file(const std::string& path, stop_check stop) : stop_(stop), contents_(open(path)) {
+  if (is_stream()) contents_.give_up_on(stop);
+}
 
 output_file::~output_file() {
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
@@ -89,6 +100,7 @@ file output_file::open(const std::string& path) {
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (!exists && (errno != ENOENT || !target.has_filename())) throw_system_error(path, {}, "cannot create");
+  if (exists && S_ISFIFO(old.st_mode) && stop_.possible()) return open_named_pipe(path, stop_);
   if (exists && !S_ISREG(old.st_mode)) return {::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY), path};
   if (exists && ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     throw_system_error(path, {}, "cannot overwrite");
@@ -110,6 +122,7 @@ void output_file::commit() {
   if (is_stream()) return;
   const std::string& path = contents_.path();
   if (::fsync(contents_.descriptor()) != 0) throw_system_error(path, {}, "cannot write to disk");
+  stop_();
   if (temporary_.empty()) {
     // A link cannot replace a file, so it takes a rename as well.
     const std::string name = unused_name_beside(target_);

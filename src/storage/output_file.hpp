@@ -10,7 +10,7 @@ namespace numastream::detail {
 /// Pipes, devices, `-` and `/dev/stdout` cannot be replaced, so they are written as they are.
 class output_file {
  public:
-  explicit output_file(const std::string& path);
+  explicit output_file(const std::string& path, stop_check stop = stop_check());
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
   ~output_file();
@@ -28,6 +28,7 @@ class output_file {
  private:
   file open(const std::string& path);
 
+  stop_check stop_;
   std::string target_;     // The path with its links resolved.
   std::string temporary_;  // The name of the contents before `commit`, while they have one.
   file contents_;

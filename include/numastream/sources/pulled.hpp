@@ -14,13 +14,18 @@ struct pull_node : source {
   using output = typename Reader::output;
   static constexpr detail::shape shape{.sequenced = true};
 
-  extent open(const run& /*owner*/) { return reader.open(); }
+  extent open(const run& owner) {
+    progress = owner.count_progress(std::nullopt, progress_unit::elements);
+    return reader.open();
+  }
 
   template <class Sink>
   bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
     bool more = order.wait(at);
     try {
-      for (; more && lo < hi; ++lo) more = at.wanted() && reader.next(at, sink);
+      const std::size_t first = lo;
+      while (more && lo < hi && (more = at.wanted() && reader.next(at, sink))) ++lo;
+      progress.add(at, lo - first);
     } catch (...) {
       order.close_after(at);
       throw;
@@ -31,6 +36,7 @@ struct pull_node : source {
 
   Reader reader;
   turnstile order{};
+  progress_counter progress{};
 };
 
 /// Workers take turns to read a block, and the gate lets each push its own downstream while the next one reads.
