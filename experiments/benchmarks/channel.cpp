@@ -3,8 +3,8 @@
 #include <oneapi/tbb/concurrent_queue.h>
 
 #include <array>
-#include <cstdint>
 #include <atomic>
+#include <cstdint>
 #include <numastream/numastream.hpp>
 #include <string>
 #include <thread>

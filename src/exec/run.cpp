@@ -28,7 +28,11 @@ run::run(const run_settings& settings)
       supervisor_(own_supervisor_.get()) {}
 
 run::run(const run& outer, std::size_t seats) noexcept
-    : settings_(outer.settings_), executor_(outer.executor_), seats_(seats), internal_(true), supervisor_(outer.supervisor_) {}
+    : settings_(outer.settings_),
+      executor_(outer.executor_),
+      seats_(seats),
+      internal_(true),
+      supervisor_(outer.supervisor_) {}
 
 run::~run() {
   for (const std::function<void()>& action : end_actions_) action();
