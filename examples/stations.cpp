@@ -36,7 +36,7 @@ inline reading parse(std::string_view line) {
     refuse(line);
   }
   const auto magnitude = static_cast<int>(has_tens * digit(4) * 100 + digit(3) * 10 + digit(1));
-  return {.station = {line.data(), separator}, .tenths = magnitude * (1 - 2 * negative)};
+  return {.station = line.substr(0, separator), .tenths = magnitude * (1 - 2 * negative)};
 }
 
 }  // namespace

@@ -58,15 +58,15 @@ void enter_scans(contest& entrants, const std::string& path) {
   constexpr std::size_t count = std::size_t{1} << 27;
   random_values(count).write_stored(path);
   const std::uint64_t total = random_values(count).sum();
-  const auto load_then_sum = [path] {
+  const auto load_then_sum = [&path] {
     std::vector<std::uint64_t> values(count);
     std::ifstream(path, std::ios::binary).seekg(64).read(reinterpret_cast<char*>(values.data()), count * 8);
     return ns::from(values).sum();
   };
-  entrants.enter("scan/stored", [path] { return ns::from(column::open(path)).sum(); }, total);
-  entrants.enter("scan/unverified", [path] { return ns::from(column::open(path, {.verify = false})).sum(); }, total);
+  entrants.enter("scan/stored", [&path] { return ns::from(column::open(path)).sum(); }, total);
+  entrants.enter("scan/unverified", [&path] { return ns::from(column::open(path, {.verify = false})).sum(); }, total);
   entrants.enter("scan/vector", load_then_sum, total);
-  entrants.enter("scan/pread", [path] { return bare_pread(path, count * 8); }, count * 8);
+  entrants.enter("scan/pread", [&path] { return bare_pread(path, count * 8); }, count * 8);
   entrants.compare("scan/stored", "scan/vector");
   entrants.compare("scan/stored", "scan/pread");
 }
@@ -75,11 +75,12 @@ void enter_scans(contest& entrants, const std::string& path) {
 template <class T>
 void enter_column(contest& entrants, const std::string& name) {
   const auto narrow = [](std::uint64_t x) { return static_cast<T>(1'000'000 + (x & 0xffff)); };
-  const auto plain = std::make_shared<ns::placed_array<T>>(random_values(1 << 26).map(narrow).to_array());
+  static const ns::placed_array<T> plain = random_values(1 << 26).map(narrow).to_array();
   const scratch_file file(name);
-  ns::from(*plain).write_stored(file.path, {.compress = true});
-  const auto sum_plain = [plain] { return ns::from(*plain).sum(); };
-  const auto sum_loaded = [loaded = ns::stored<T>::open(file.path).load()] { return ns::from(loaded).sum(); };
+  ns::from(plain).write_stored(file.path, {.compress = true});
+  static const auto loaded = ns::stored<T>::open(file.path).load();
+  const auto sum_plain = [] { return ns::from(plain).sum(); };
+  const auto sum_loaded = [] { return ns::from(loaded).sum(); };
   entrants.enter("column/" + name + "/plain", sum_plain, sum_plain());
   entrants.enter("column/" + name + "/loaded", sum_loaded, sum_plain());
   entrants.compare("column/" + name + "/loaded", "column/" + name + "/plain");
@@ -88,14 +89,14 @@ void enter_column(contest& entrants, const std::string& name) {
 void enter_text(contest& entrants, const std::string& path) {
   constexpr std::size_t count = 20'000'000;
   random_values(count).map([](std::uint64_t x) { return x >> x % 48; }).write_lines(path);
-  const auto count_with_getline = [path] {
+  const auto count_with_getline = [&path] {
     std::ifstream in(path);
     std::size_t lines = 0;
     for (std::string line; std::getline(in, line);) ++lines;
     return lines;
   };
-  entrants.enter("text/lines", [path] { return ns::lines(path).count(); }, count);
-  entrants.enter("text/numbered_lines", [path] { return ns::numbered_lines(path).count(); }, count);
+  entrants.enter("text/lines", [&path] { return ns::lines(path).count(); }, count);
+  entrants.enter("text/numbered_lines", [&path] { return ns::numbered_lines(path).count(); }, count);
   entrants.enter("text/getline", count_with_getline, count);
   entrants.compare("text/lines", "text/getline");
 }

@@ -31,11 +31,8 @@ class pipes : public with_files {
 
 TEST_F(pipes, silence_may_fall_anywhere) {
   for (const std::size_t grain : {1, 1000}) {
-    const std::jthread writer = feed({"\xef",
-                                      "\xbb\xbf"
-                                      "a\r",
-                                      "\nb", "c\nd\r", "\r", "\ne"});
-    EXPECT_EQ(lines_of({pipe}, grain), (strings{"a", "bc", "d", "", "e"}));
+    const std::jthread writer = feed({"\xef", "\xbb\xbfx\r", "\nb", "c\nd\r", "\r", "\ne"});
+    EXPECT_EQ(lines_of({pipe}, grain), (strings{"x", "bc", "d", "", "e"}));
   }
 }
 

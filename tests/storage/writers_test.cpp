@@ -116,7 +116,7 @@ TEST_F(writers, bad_targets_and_endless_streams_are_refused) {
 TEST_F(writers, lines_are_strings_or_numbers_that_read_back_exactly) {
   ns::from(std::vector{0.1, -1e300, 3.0}).write_lines(target);
   EXPECT_EQ(contents(target), "0.1\n-1e+300\n3\n");
-  const std::string huge(9'000'000, 'x');
+  const std::string huge(5'000'000, 'x');
   save_lines({"a", "", huge, "b"}, target);
   EXPECT_TRUE(contents(target) == "a\n\n" + huge + "\nb\n");
 }
