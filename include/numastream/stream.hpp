@@ -75,18 +75,18 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   stream named(std::string name) { return with(&detail::run_settings::name, std::move(name)); }
   /// Makes the terminal throw `cancelled` soon after a stop is requested. Of several tokens, any one stops it.
   stream stop_on(std::stop_token token) {
-    settings_.stop_on(std::move(token));
+    settings_.change().stop_on(std::move(token));
     return next(std::move(use()));
   }
   /// Calls `report(progress_report)` as each phase starts and ends, and about ten times a second, never concurrently.
   template <std::invocable<const progress_report&> Report>
   stream progress(Report report) {
-    settings_.report_progress(std::move(report));
+    settings_.change().report_progress(std::move(report));
     return next(std::move(use()));
   }
   /// Draws a bar with the rate and the time remaining, if stderr is a terminal, and erases it at the end.
   stream progress() {
-    settings_.draw_progress();
+    settings_.change().draw_progress();
     return next(std::move(use()));
   }
 
@@ -151,7 +151,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <callback Action>
   auto peek(Action action) {
     static_assert(detail::check_callback<Action, detail::looked_at<element>>());
-    return next(detail::peek_node<Node, Action>{{{std::move(use())}, {std::move(action)}}});
+    return then<detail::peek_node<Node, Action>>(std::move(action));
   }
 
   /// The first `count` elements. After `sorted` it selects them without sorting the rest.
@@ -227,21 +227,21 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <callback Action>
   void for_each(Action action) {
     static_assert(detail::check_callback<Action, reference>());
-    detail::collect(use(), detail::for_each_fold<element, Action>{std::move(action)}, detail::run(settings_));
+    detail::collect(use(), detail::for_each_fold<element, Action>{std::move(action)}, detail::run(settings_.get()));
   }
 
   /// Calls `action` for one element at a time, in encounter order. It may be mutable. The stages still run in parallel.
   template <callback Action>
   void for_each_ordered(Action action) {
     if constexpr (!detail::takes_element<Action, reference>) static_assert(detail::check_callback<Action, reference>());
-    detail::for_each_ordered(std::move(use()), detail::run(settings_), action);
+    detail::for_each_ordered(std::move(use()), detail::run(settings_.get()), action);
   }
 
   /// What the collector makes of the elements.
   template <collector Collector>
   auto collect(Collector recipe) {
     const detail::fold_for<Collector, element> fold = std::move(recipe);
-    return detail::collect(use(), fold, detail::run(settings_));
+    return detail::collect(use(), fold, detail::run(settings_.get()));
   }
   /// Java's three-argument form: short for `collect(make_collector(start, add, merge))`.
   template <std::invocable Start, callback Add, callback Merge>
@@ -292,7 +292,9 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
 
   /// The first element, in a `std::optional`.
-  [[nodiscard]] auto find_first() { return detail::find_first<detail::kept_t<element>>(use(), detail::run(settings_)); }
+  [[nodiscard]] auto find_first() {
+    return detail::find_first<detail::kept_t<element>>(use(), detail::run(settings_.get()));
+  }
   /// Some element. Finding the first costs no more here, so it is that one, but do not rely on it.
   [[nodiscard]] auto find_any() { return find_first(); }
 
@@ -301,7 +303,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   [[nodiscard]] bool any_match(Predicate predicate) {
     auto matches = filter(std::move(predicate));
     return detail::find_first<detail::nothing_kept>(detail::stream_access::use(matches),
-                                                    detail::run(detail::stream_access::settings(matches)))
+                                                    detail::run(detail::stream_access::settings(matches).get()))
         .has_value();
   }
   /// True if every element satisfies `predicate`, or there is none. It stops at the first that does not.
@@ -318,21 +320,23 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
 
   /// Starts the run, as an input range in encounter order. Workers run a few blocks ahead of the loop, and stop when it
   /// is left. Callbacks run on other threads than the loop's, also when sequential.
-  [[nodiscard]] detail::stream_iterator<Node> begin() { return {std::move(use()), std::move(settings_)}; }
+  [[nodiscard]] detail::stream_iterator<Node> begin() { return {std::move(use()), settings_.get()}; }
   [[nodiscard]] detail::stream_iterator<Node> end() const noexcept { return {}; }
 
   /// The elements in a `std::vector`.
-  [[nodiscard]] auto to_vector() { return detail::to_vector<detail::kept_t<element>>(use(), detail::run(settings_)); }
+  [[nodiscard]] auto to_vector() {
+    return detail::to_vector<detail::kept_t<element>>(use(), detail::run(settings_.get()));
+  }
   /// The elements in a `placed_array`, placed as the executor says unless `where` is given.
   [[nodiscard]] auto to_array(std::optional<placement> where = std::nullopt) {
-    settings_.result_placement = where;
-    return detail::to_array<detail::kept_t<element>>(use(), detail::run(settings_), where);
+    if (where) settings_.change().result_placement = where;
+    return detail::to_array<detail::kept_t<element>>(use(), detail::run(settings_.get()), where);
   }
 
  private:
   friend struct detail::stream_access;
 
-  stream(Node&& node, detail::run_settings&& settings) : node_(std::move(node)), settings_(std::move(settings)) {}
+  stream(Node&& node, detail::lazy_settings&& settings) : node_(std::move(node)), settings_(std::move(settings)) {}
 
   Node& use() {
     if (std::exchange(used_, true)) detail::throw_stream_used();
@@ -341,7 +345,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
 
   template <class Setting, class Value>
   stream with(Setting detail::run_settings::* setting, Value&& value) {
-    settings_.*setting = std::forward<Value>(value);
+    settings_.change().*setting = std::forward<Value>(value);
     return {std::move(use()), std::move(settings_)};
   }
 
@@ -361,7 +365,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
 
   Node node_;
-  detail::run_settings settings_;
+  detail::lazy_settings settings_;
   bool used_ = false;
 };
 

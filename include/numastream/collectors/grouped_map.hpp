@@ -37,7 +37,7 @@ struct map_partition {
 }  // namespace detail
 
 /// What `grouping_by`, `partitioning_by` and `to_map` return: a hash map whose pairs lie in one array, so it is a
-/// source like any other. Up to 16,384 keys come in order of first occurrence, and more in some other repeatable order.
+/// source like any other. Up to 4,096 keys come in order of first occurrence, and more in some other repeatable order.
 /// Values may be changed, but keys must not be.
 template <std::move_constructible K, std::move_constructible V>
 class grouped_map {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -28,14 +29,20 @@ struct grouping_fold {
   using entries = std::vector<typename result::value_type>;
   static constexpr bool exact = false;  // The order of groups would differ.
 
-  [[nodiscard]] static state start() { return {}; }
+  [[nodiscard]] auto group_merger() const {
+    return [this](const key_type& key, group_state& earlier, group_state&& later) {
+      refuse_duplicate(key);
+      downstream.merge(earlier, std::move(later));
+    };
+  }
+
+  [[nodiscard]] state start() const { return state(arena); }
 
   NUMASTREAM_INLINE void add(state& groups, typename E::reference item) const {
     auto&& key = detail::call(key_of, item);
-    const std::uint64_t hash = detail::hash_key(key);
-    group_state* group = groups.hot.find(key, hash);
-    if (group == nullptr) [[unlikely]] {
-      group = &start_group(groups, key_type(std::forward<decltype(key)>(key)), hash);
+    group_state* group = groups.find(key);
+    if (group == nullptr) {
+      group = &groups.add(key_type(std::forward<decltype(key)>(key)), downstream.start(), group_merger());
     } else {
       refuse_duplicate(key);
     }
@@ -47,16 +54,18 @@ struct grouping_fold {
   [[nodiscard]] result finish(state&& groups, const run& owner) const {
     if (!groups.overflowed()) {
       std::vector<map_partition> whole(1);
-      entries finished = finish_table(std::move(groups.hot), whole[0], owner);
+      entries finished = finish_table(groups.take_table(), whole[0], owner);
       return {std::move(finished), std::move(whole)};
     }
     groups.overflow();
     std::vector<map_partition> parts(state::partitions);
     std::vector<entries> finished(state::partitions);
+    std::atomic<std::size_t> typical_size = 0;
     owner.for_each_task(state::partitions, [&](std::size_t part) {
-      finished[part] = finish_table(groups.fold_partition(part, group_merger()), parts[part], owner);
+      finished[part] = finish_table(groups.fold_partition(part, typical_size, group_merger()), parts[part], owner);
+      typical_size = finished[part].size();
     });
-    groups = {};
+    groups = start();
     std::size_t size = 0;
     for (std::size_t part = 0; part < parts.size(); ++part) {
       parts[part].offset = std::exchange(size, size + finished[part].size());
@@ -68,18 +77,6 @@ struct grouping_fold {
       for (auto& each : std::exchange(some, {})) all.push_back(std::move(each));
     }
     return {std::move(all), std::move(parts)};
-  }
-
-  [[gnu::noinline]] group_state& start_group(state& groups, key_type&& key, std::uint64_t hash) const {
-    groups.make_room(group_merger());
-    return groups.hot.add(std::move(key), downstream.start(), hash);
-  }
-
-  [[nodiscard]] auto group_merger() const {
-    return [this](const key_type& key, group_state& earlier, group_state&& later) {
-      refuse_duplicate(key);
-      downstream.merge(earlier, std::move(later));
-    };
   }
 
   static void refuse_duplicate([[maybe_unused]] const auto& key) {
@@ -101,6 +98,7 @@ struct grouping_fold {
   Key key_of;
   delegating_fold<group_fold> downstream;
   Unique uniqueness;
+  mutable overflow_arena arena{};
 };
 
 template <class E, class Predicate, class Downstream>

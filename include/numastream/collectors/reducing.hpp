@@ -45,10 +45,20 @@ struct reducing_fold {
   NUMASTREAM_INLINE void add(state& so_far, typename E::reference item) const {
     if (!so_far) [[unlikely]] {
       so_far.emplace(static_cast<typename E::reference>(item));
-    } else if constexpr (std::same_as<value, typename E::value>) {
-      detail::update(operation, *so_far, static_cast<typename E::reference>(item));
     } else {
-      detail::update(operation, *so_far, static_cast<value>(static_cast<typename E::reference>(item)));
+      combine(*so_far, static_cast<typename E::reference>(item));
+    }
+  }
+  NUMASTREAM_INLINE void add_to_value(value& so_far, typename E::reference item) const
+    requires std::is_arithmetic_v<value>
+  {
+    combine(so_far, static_cast<typename E::reference>(item));
+  }
+  NUMASTREAM_INLINE void combine(value& so_far, typename E::reference item) const {
+    if constexpr (std::same_as<value, typename E::value>) {
+      detail::update(operation, so_far, static_cast<typename E::reference>(item));
+    } else {
+      detail::update(operation, so_far, static_cast<value>(static_cast<typename E::reference>(item)));
     }
   }
   void merge(state& earlier, state&& later) const {

@@ -15,8 +15,10 @@ namespace detail {
 template <class E>
 struct counting_fold {
   static constexpr bool exact = true;
+  static constexpr bool tally_is_unbounded = true;
 
   [[nodiscard]] static std::size_t start() noexcept { return 0; }
+  [[nodiscard]] static std::size_t start_tally() noexcept { return 0; }
   NUMASTREAM_INLINE static void add(std::size_t& count, typename E::reference /*item*/) noexcept { ++count; }
   static void merge(std::size_t& earlier, std::size_t later) noexcept { earlier += later; }
   [[nodiscard]] static std::size_t finish(std::size_t count, const run& /*owner*/) noexcept { return count; }
@@ -36,9 +38,9 @@ struct summing_fold {
   using number = typename measured_by<E, Function>::addend;
   using state = typename measured_by<E, Function>::total;
   static constexpr bool exact = std::integral<number>;
+  static constexpr bool tally_is_unbounded = std::is_unsigned_v<number>;
 
   [[nodiscard]] static state start() noexcept { return {}; }
-  /// A narrower state for one step, which `merge` also takes.
   [[nodiscard]] static auto start_tally() noexcept
     requires std::integral<number>
   {

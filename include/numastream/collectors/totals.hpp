@@ -15,7 +15,7 @@ __extension__ using int128 = __int128;
 template <class T>
 concept summable = std::floating_point<T> || (std::integral<T> && sizeof(T) <= sizeof(std::uint64_t));
 
-/// The sum of one step's integers, at most 2^20 of them, in a form that vectorises. Unsigned sums are modulo 2^64.
+/// The sum of one step's integers, in a form that vectorises: up to 2^20 signed ones, or unsigned ones modulo 2^64.
 template <std::integral T>
 class integer_tally {
  public:

@@ -2,6 +2,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -10,6 +11,23 @@
 #include "numastream/support/inline.hpp"
 
 namespace numastream::detail {
+
+void* allocate_table(std::size_t bytes, std::size_t alignment);
+void free_table(void* table, std::size_t bytes, std::size_t alignment) noexcept;
+
+/// Puts large tables on huge pages, since their accesses are scattered.
+template <class T>
+struct table_allocator {
+  using value_type = T;
+
+  table_allocator() = default;
+  template <class U>
+  table_allocator(const table_allocator<U>& /*other*/) noexcept {}
+
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_table(count * sizeof(T), alignof(T))); }
+  void deallocate(T* items, std::size_t count) noexcept { free_table(items, count * sizeof(T), alignof(T)); }
+  friend bool operator==(table_allocator, table_allocator) noexcept { return true; }
+};
 
 /// Finds keys in a vector that the caller keeps, in order of arrival.
 ///
@@ -35,6 +53,15 @@ class key_index {
     return position;
   }
 
+  /// Starts loading the place where `find` will look.
+  void prefetch(std::uint64_t hash) const noexcept {
+    // The table has no such call, but its end lies one step past the last of its evenly spaced buckets.
+    const std::size_t buckets = heads_.bucket_count();
+    const std::size_t from_end = buckets - (hash & (buckets - 1));
+    __builtin_prefetch(reinterpret_cast<const void*>(std::bit_cast<std::uintptr_t>(heads_.end()) - (from_end * 12)));
+  }
+
+  void reserve(std::size_t keys);
   /// Gives the next position to a key that `find` did not find.
   void add(std::uint64_t hash);
   /// Keeps the capacity.
@@ -45,7 +72,9 @@ class key_index {
     std::size_t operator()(std::uint32_t hash) const noexcept { return hash; }
   };
 
-  tsl::robin_map<std::uint32_t, std::uint32_t, as_is> heads_;
+  tsl::robin_map<std::uint32_t, std::uint32_t, as_is, std::equal_to<>,
+                 table_allocator<std::pair<std::uint32_t, std::uint32_t>>>
+      heads_;
   std::vector<std::uint32_t> next_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "numastream/exec/run.hpp"
 #include "numastream/pipeline/element.hpp"
+#include "numastream/pipeline/sinks.hpp"
 #include "numastream/support/inline.hpp"
 
 namespace numastream::detail {

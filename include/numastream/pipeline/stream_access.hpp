@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "numastream/pipeline/lazy_settings.hpp"
 #include "numastream/pipeline/node.hpp"
 
 namespace numastream {
@@ -21,7 +22,7 @@ inline constexpr bool is_stream<stream<Node>> = true;
 /// How sources, combinators and file terminals get at a stream's parts.
 struct stream_access {
   template <node Node>
-  static stream<Node> make(Node node, run_settings settings = {}) {
+  static stream<Node> make(Node node, lazy_settings settings = {}) {
     return stream<Node>(std::move(node), std::move(settings));
   }
   /// Uses the stream up.
@@ -30,7 +31,7 @@ struct stream_access {
     return used.use();
   }
   template <node Node>
-  static run_settings& settings(stream<Node>& used) noexcept {
+  static lazy_settings& settings(stream<Node>& used) noexcept {
     return used.settings_;
   }
 };

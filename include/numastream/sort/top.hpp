@@ -22,9 +22,10 @@ struct top_fold {
   struct state {
     std::vector<entry> entries;
     std::size_t arrivals = 0;
-    bool pruned = false;  // Then the entry at `count - 1` is the one to beat.
+    const item* to_beat = nullptr;  // Set once `count` are known.
   };
   static constexpr bool exact = false;
+  static constexpr bool starts_slowly = true;  // A new state keeps most of what it sees.
 
   [[nodiscard]] static state start() { return {}; }
 
@@ -50,21 +51,24 @@ struct top_fold {
   }
 
   [[nodiscard]] NUMASTREAM_INLINE bool may_win(const state& best, const item& candidate) const {
-    return !best.pruned || less(candidate, best.entries[count - 1].value);
+    return best.to_beat == nullptr || less(candidate, *best.to_beat);
   }
 
   template <class Candidate>
   [[gnu::noinline]] void keep(state& best, Candidate&& candidate, std::size_t arrival) const {
     best.entries.push_back({std::forward<Candidate>(candidate), arrival});
-    if (best.entries.size() >= (2 * count) + 16) prune(best);
+    if (best.entries.size() >= capacity()) prune(best);
   }
+
+  [[nodiscard]] std::size_t capacity() const noexcept { return (2 * count) + 16; }
 
   void prune(state& best) const {
     if (best.entries.size() < count) return;
     const auto end = best.entries.begin() + static_cast<std::ptrdiff_t>(count);
     std::nth_element(best.entries.begin(), end - 1, best.entries.end(), stable_order());
     best.entries.erase(end, best.entries.end());
-    best.pruned = true;
+    best.entries.reserve(capacity());  // So that the pointer stays good.
+    best.to_beat = &best.entries.back().value;
   }
 
   // One comparison suffices, and makes even a comparator such as <= antisymmetric, which keeps std::sort in bounds.

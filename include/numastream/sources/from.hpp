@@ -68,7 +68,7 @@ template <streamable A, streamable B, class Join>
 auto combine(A&& first, B&& second, Join join) {
   auto a = from(std::forward<A>(first));
   auto b = from(std::forward<B>(second));
-  stream_access::settings(a).complete_from(stream_access::settings(b));
+  stream_access::settings(a).change().complete_from(stream_access::settings(b).get());
   return stream_access::make(join(std::move(stream_access::use(a)), std::move(stream_access::use(b))),
                              std::move(stream_access::settings(a)));
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -104,7 +106,22 @@ struct indexed_range_node : source {
 
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& /*at*/, std::size_t lo, std::size_t hi, Sink&& sink) const {
-    for (auto position = first + static_cast<difference>(lo); lo < hi; ++lo, ++position) {
+    auto position = first + static_cast<difference>(lo);
+    if constexpr (sink_kind_of<Sink> != sink_kind::general && std::ranges::contiguous_range<Range> &&
+                  sizeof(value) <= 64) {
+      // Such a sink outruns the processor's own prefetcher, which stops at every page.
+      constexpr std::size_t group = 512 / std::bit_ceil(sizeof(value));
+      for (; hi - lo >= group; lo += group, position += group) {
+        const auto ahead = reinterpret_cast<std::uintptr_t>(std::to_address(position)) + 4096;
+#pragma GCC unroll 8
+        for (std::size_t line = 0; line < 512; line += 64) __builtin_prefetch(reinterpret_cast<void*>(ahead + line));
+#pragma GCC unroll 4
+        for (difference i = 0; i < difference{group}; ++i) {
+          if (!yield_at<output>(position + i, sink)) return false;
+        }
+      }
+    }
+    for (; lo < hi; ++lo, ++position) {
       if (!yield_at<output>(position, sink)) return false;
     }
     return true;

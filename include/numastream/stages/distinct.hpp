@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct distinct_rule : gate_rule<E> {
   using key_type = kept_key_t<Key, E>;
   static_assert(check_hashable<key_type>());
   static constexpr std::size_t lanes = 32;
+  static constexpr std::size_t keys_in_cache = 1024;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
   struct scratch {
@@ -30,7 +32,7 @@ struct distinct_rule : gate_rule<E> {
   };
 
   struct alignas(64) key_set {
-    std::vector<key_type> keys;
+    std::vector<key_type, table_allocator<key_type>> keys;
     key_index index;
   };
 
@@ -47,10 +49,13 @@ struct distinct_rule : gate_rule<E> {
     notes.is_first.resize(held.size());
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       if (!order.enter(lane)) return false;
-      for (std::size_t place = notes.starts[lane]; place < notes.starts[lane + 1]; ++place) {
-        const std::size_t i = notes.order[place];
+      key_set& set = (*seen)[lane];
+      const std::span<const std::uint32_t> mine(notes.order.data() + notes.starts[lane],
+                                                notes.starts[lane + 1] - notes.starts[lane]);
+      if (set.keys.size() >= keys_in_cache) warm_up(set, mine, notes.hashes);
+      for (const std::size_t i : mine) {
         auto&& item = held[i];
-        notes.is_first[i] = insert((*seen)[lane], detail::call(std::as_const(key_of), item), notes.hashes[i]);
+        notes.is_first[i] = insert(set, detail::call(std::as_const(key_of), item), notes.hashes[i]);
       }
       order.leave(lane);
     }
@@ -59,6 +64,16 @@ struct distinct_rule : gate_rule<E> {
       if (notes.is_first[i] != 0 && !emit(order, held, i, i + 1, sink)) return false;
     }
     return true;
+  }
+
+  // Loads for many keys overlap here, while in the loop that inserts each would wait for the last.
+  static void warm_up(const key_set& set, std::span<const std::uint32_t> mine,
+                      const std::vector<std::uint64_t>& hashes) {
+    for (const std::size_t i : mine) set.index.prefetch(hashes[i]);
+    for (const std::size_t i : mine) {
+      static_cast<void>(
+          set.index.find(hashes[i], [&](std::size_t found) { return __builtin_prefetch(&set.keys[found]), true; }));
+    }
   }
 
   template <class Found>

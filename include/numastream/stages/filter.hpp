@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 
 #include "numastream/pipeline/callback.hpp"
 #include "numastream/pipeline/node.hpp"
+#include "numastream/stages/compaction.hpp"
 
 namespace numastream::detail {
 
@@ -12,14 +15,29 @@ struct filter_node : stage<Upstream> {
   using reference = reference_of<Upstream>;
   static constexpr detail::shape shape = Upstream::shape.filtered();
 
-  template <class Sink>
-  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
-    return this->upstream.push(at, lo, hi, [&](reference item) NUMASTREAM_INLINE {
-      return !detail::call(std::as_const(keeps), item) || sink(static_cast<reference>(item));
-    });
+  extent open(const run& owner) {
+    // In a sequential run a predicate may rely on what later stages did with the element before.
+    if (owner.settings().sequential) chunk = 1;
+    return this->upstream.open(owner);
   }
 
-  Predicate keeps;
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    const auto keeps = [&](reference& item) NUMASTREAM_INLINE {
+      return static_cast<bool>(detail::call(std::as_const(predicate), item));
+    };
+    if constexpr (compactable<Upstream> && sink_kind_of<Sink> == sink_kind::general) {
+      return push_compacted(this->upstream, at, lo, hi, chunk, keeps, sink);
+    } else {
+      const std::uint64_t zero = opaque_zero<sink_kind_of<Sink>>();
+      return this->upstream.push(at, lo, hi, as_kind<sink_kind_of<Sink>>([&](reference item) NUMASTREAM_INLINE {
+                                   return std::uint64_t{keeps(item)} == zero || sink(static_cast<reference>(item));
+                                 }));
+    }
+  }
+
+  Predicate predicate;
+  std::size_t chunk = compaction_chunk;
 };
 
 }  // namespace numastream::detail

@@ -70,7 +70,8 @@ bool push_inner_range(Range&& range, const block& at, Sink& sink) {
   std::size_t done = 0;
   for (auto position = std::ranges::begin(range); position != std::ranges::end(range); ++position) {
     if (!yield_at<range_element_t<Range>>(position, sink)) return false;
-    if (++done % inner_step == 0 && !may_go_on(at, done)) return false;
+    ++done;
+    if (done % inner_step == 0 && !may_go_on(at, done)) return false;
   }
   return true;
 }

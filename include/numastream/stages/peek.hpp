@@ -1,26 +1,24 @@
 #pragma once
 
+#include <cstddef>
 #include <utility>
 
-#include "numastream/stages/filter.hpp"
+#include "numastream/pipeline/callback.hpp"
+#include "numastream/pipeline/node.hpp"
 
 namespace numastream::detail {
 
-template <class Action>
-struct look_and_keep {
-  template <class T>
-  NUMASTREAM_INLINE bool operator()(T& item) const {
-    static_cast<void>(detail::call(action, item));
-    return true;
+template <node Upstream, class Action>
+struct peek_node : stage<Upstream> {
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    return this->upstream.push(at, lo, hi, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
+      static_cast<void>(detail::call(std::as_const(action), item));
+      return sink(static_cast<reference_of<Upstream>>(item));
+    });
   }
 
   Action action;
-};
-
-/// A filter that keeps everything, and so keeps its upstream's shape.
-template <node Upstream, class Action>
-struct peek_node : filter_node<Upstream, look_and_keep<Action>> {
-  static constexpr detail::shape shape = Upstream::shape;
 };
 
 }  // namespace numastream::detail

@@ -46,7 +46,7 @@ class file_terminals {
     constexpr bool is_text = std::is_arithmetic_v<value> || std::convertible_to<const value&, std::string_view>;
     static_assert(is_text, "numastream: write_lines takes strings and numbers. Map the elements to std::string");
     if constexpr (is_text) {
-      const run owner(stream_access::settings(self()));
+      const run owner(stream_access::settings(self()).get());
       write_text(stream_access::use(self()), owner, *file_writer::text(path, owner));
     }
   }
@@ -57,7 +57,7 @@ class file_terminals {
   void write_binary(function_ref<file_writer::owned(element_type, const run&)> create) {
     using value = typename Stream::value_type;
     if constexpr (check_storable<value>()) {
-      const run owner(stream_access::settings(self()));
+      const run owner(stream_access::settings(self()).get());
       write_records(stream_access::use(self()), owner, *create(element_type_of<value>, owner));
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -86,36 +88,61 @@ class fold_states {
   std::optional<state> total_;
 };
 
+/// A fold may have a tally: a narrower state for one step. Unless it can take any number of elements, a step must be
+/// known to have no more of them than positions.
+template <class Fold, class Node>
+concept tallies = !Node::shape.sequenced && requires(const Fold& fold) { fold.start_tally(); } &&
+                  (Node::shape.at_most_one || Fold::tally_is_unbounded);
+
 template <node Node, fold Fold>
 bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& state) {
   return for_each_vectorised_piece(node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-    const auto push_into = [&](auto& target) NUMASTREAM_INLINE {
-      return node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+    const auto adding_to = [&](auto& target) NUMASTREAM_INLINE {
+      return [&](reference_of<Node> item) NUMASTREAM_INLINE {
         fold.add(target, static_cast<reference_of<Node>>(item));
         return true;
-      });
+      };
     };
     // A local stays in registers, while `state` might alias the input.
-    if constexpr (Node::shape.at_most_one && !Node::shape.sequenced && requires { fold.start_tally(); }) {
+    if constexpr (tallies<Fold, Node>) {
       auto tally = fold.start_tally();
-      const bool more = push_into(tally);
+      const bool more = node.push(at, lo, hi, as_kind<sink_kind::vector>(adding_to(tally)));
       fold.merge(state, tally);
+      return more;
+    } else if constexpr (!Node::shape.needs_own_blocks() &&
+                         requires { fold.add_to_value(*state, std::declval<reference_of<Node>>()); }) {
+      // The state is empty until the first element, and after that the loop need not ask.
+      for (; !state && lo < hi; ++lo) {
+        if (!node.push(at, lo, lo + 1, adding_to(state))) return false;
+      }
+      if (lo == hi) return true;
+      auto local = *state;
+      const bool more = node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+        fold.add_to_value(local, static_cast<reference_of<Node>>(item));
+        return true;
+      });
+      *state = local;
       return more;
     } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>> &&
                          sizeof state <= 64) {
       state_of<Fold> local = state;
-      const bool more = push_into(local);
+      const bool more = node.push(at, lo, hi, adding_to(local));
       state = local;
       return more;
     } else {
-      return push_into(state);
+      return node.push(at, lo, hi, adding_to(state));
     }
   });
 }
 
 template <node Node, fold Fold>
 result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
-  const extent positions = node.open(owner);
+  extent positions = node.open(owner);
+  if constexpr (requires { Fold::starts_slowly; }) {
+    // Its result does not depend on the cuts, so these may depend on the workers.
+    const std::size_t share = positions.size == endless ? 0 : std::bit_floor(positions.size / (4 * owner.seats()));
+    if (!Node::shape.sequenced) positions.smallest_block = std::max(positions.smallest_block, share);
+  }
   const bool per_worker = Fold::exact || owner.settings().unordered;
   const block_order unordered = per_worker ? block_order::joined : block_order::any;
   const block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);

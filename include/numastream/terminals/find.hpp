@@ -24,11 +24,11 @@ std::optional<T> find_first(Node& node, const run& owner) {
   const block_plan plan = owner.plan(node.open(owner), block_order::in_order);
   per_seat<finding> findings(owner);
   execute(node, owner, plan, [&](const block& at) {
-    return push_block(node, at, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-      findings[at.seat].item.emplace(static_cast<reference_of<Node>>(item));
-      findings[at.seat].block = at.index;
-      return false;
-    });
+    return push_block(node, at, as_kind<sink_kind::one_shot>([&](reference_of<Node> item) NUMASTREAM_INLINE {
+                        findings[at.seat].item.emplace(static_cast<reference_of<Node>>(item));
+                        findings[at.seat].block = at.index;
+                        return false;
+                      }));
   });
   std::size_t earliest = 0;
   for (std::size_t seat = 1; seat < findings.size(); ++seat) {

@@ -77,11 +77,21 @@ class staging {
     const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
     execute(node, owner, owner.plan(positions, order), [&](const block& at) {
       staging_lane<T>& lane = lanes_[at.seat];
-      const bool more = push_block(node, at, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-        lane.reserve(1, at, owner);
-        ::new (static_cast<void*>(lane.next)) T(static_cast<reference_of<Node>>(item));
-        ++lane.next;
-        return true;
+      const bool more = for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) {
+        // With room for the most that a step can yield, the cursor is a local, and nothing is checked per element.
+        constexpr bool bounded =
+            Node::shape.at_most_one && !Node::shape.sequenced && std::is_trivially_destructible_v<T> && sizeof(T) <= 64;
+        if constexpr (bounded) lane.reserve(hi - lo, at, owner);
+        T* local = lane.next;
+        T*& next = bounded ? local : lane.next;
+        const bool goes_on = node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+          if constexpr (!bounded) lane.reserve(1, at, owner);
+          ::new (static_cast<void*>(next)) T(static_cast<reference_of<Node>>(item));
+          ++next;
+          return true;
+        });
+        lane.next = next;
+        return goes_on;
       });
       lane.end_piece(at);
       return more;

@@ -1,0 +1,21 @@
+#include "numastream/pipeline/lazy_settings.hpp"
+
+namespace numastream::detail {
+
+lazy_settings::lazy_settings(const lazy_settings& other)
+    : own_(other.own_ != nullptr ? new run_settings(*other.own_) : nullptr) {}
+
+const run_settings& lazy_settings::get() const {
+  // Never destroyed, so that destructors of statics can still run pipelines.
+  static const run_settings* const defaults = new run_settings;
+  return own_ != nullptr ? *own_ : *defaults;
+}
+
+run_settings& lazy_settings::change() {
+  if (own_ == nullptr) own_ = new run_settings;
+  return *own_;
+}
+
+void lazy_settings::destroy(run_settings* settings) noexcept { delete settings; }
+
+}  // namespace numastream::detail
