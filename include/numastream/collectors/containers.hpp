@@ -54,6 +54,7 @@ struct sequence_fold {
 
   [[nodiscard]] static state start() { return {}; }
   static void add(state& items, typename E::reference item) {
+    if (items.last.size() == 1) items.last.reserve(1 + (128 / sizeof(typename stretch::value_type)));
     items.last.emplace_back(static_cast<typename E::reference>(item));
   }
   static void merge(state& items, state&& later) {

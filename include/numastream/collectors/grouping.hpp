@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <concepts>
 #include <cstddef>
@@ -28,6 +29,11 @@ struct grouping_fold {
   using result = grouped_map<key_type, result_of<group_fold>>;
   using entries = std::vector<typename result::value_type>;
   static constexpr bool exact = false;  // The order of groups would differ.
+
+  // Every block pays again for each key that it meets.
+  static std::size_t smallest_block(std::size_t size, const run& /*owner*/) {
+    return std::min<std::size_t>(size / 16, 1U << 18U);
+  }
 
   [[nodiscard]] auto group_merger() const {
     return [this](const key_type& key, group_state& earlier, group_state&& later) {

@@ -16,8 +16,9 @@ class pace {
 
   [[nodiscard]] std::size_t next_step() const noexcept { return left_; }
 
+  /// Steps may nest, as when a gate drains in the middle of one, so more may be spent than is left.
   void spend(std::size_t positions) noexcept {
-    left_ -= positions;
+    left_ -= positions < left_ ? positions : left_;
     if (left_ == 0) adapt();
   }
 

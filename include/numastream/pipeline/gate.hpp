@@ -37,13 +37,21 @@ class turn {
   flush reason_;
 };
 
-/// Hands held elements on, from `first` up to `last`, in steps of `stride`.
+/// Calls `emit_one(i)` for each `i` below `count`, until it returns false or the run has no use for more.
+template <class EmitOne>
+bool emit_each(const turn& order, std::size_t count, const EmitOne& emit_one) {
+  return order.at().in_steps(0, count, [&](std::size_t lo, std::size_t hi) {
+    for (; lo < hi; ++lo) {
+      if (!emit_one(lo)) return false;
+    }
+    return true;
+  });
+}
+
+/// Hands held elements on, from `first` up to `last`.
 template <class Held, class Sink>
-bool emit(const turn& order, Held& held, std::size_t first, std::size_t last, Sink& sink, std::size_t stride = 1) {
-  for (std::size_t i = first; i < last; i += std::min(stride, last - i)) {
-    if (!order.at().wanted() || !sink(held[i])) return false;
-  }
-  return true;
+bool emit(const turn& order, Held& held, std::size_t first, std::size_t last, Sink& sink) {
+  return emit_each(order, last - first, [&](std::size_t i) NUMASTREAM_INLINE { return sink(held[first + i]); });
 }
 
 /// The defaults of a gate's rule. As they are, they only cut off what follows the end of the stream.

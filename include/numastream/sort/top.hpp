@@ -25,7 +25,9 @@ struct top_fold {
     const item* to_beat = nullptr;  // Set once `count` are known.
   };
   static constexpr bool exact = false;
-  static constexpr bool starts_slowly = true;  // A new state keeps most of what it sees.
+
+  // A new state keeps most of what it sees. The cuts cannot change the result, so they may depend on the workers.
+  static std::size_t smallest_block(std::size_t size, const run& owner) { return size / (4 * owner.seats()); }
 
   [[nodiscard]] static state start() { return {}; }
 

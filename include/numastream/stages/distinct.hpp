@@ -31,8 +31,12 @@ struct distinct_rule : gate_rule<E> {
     std::vector<std::uint8_t> is_first;
   };
 
+  struct seen_key {  // Not the bare key, which std::vector would pack if it were a bool.
+    key_type key;
+  };
+
   struct alignas(64) key_set {
-    std::vector<key_type, table_allocator<key_type>> keys;
+    std::vector<seen_key, table_allocator<seen_key>> keys;
     key_index index;
   };
 
@@ -60,10 +64,10 @@ struct distinct_rule : gate_rule<E> {
       order.leave(lane);
     }
     notes.hashes.clear();
-    for (std::size_t i = 0; i < held.size(); ++i) {
-      if (notes.is_first[i] != 0 && !emit(order, held, i, i + 1, sink)) return false;
-    }
-    return true;
+    std::size_t firsts = 0;
+    for (std::size_t i = 0; i < held.size(); firsts += notes.is_first[i++])
+      notes.order[firsts] = static_cast<std::uint32_t>(i);
+    return emit_each(order, firsts, [&](std::size_t i) { return sink(held[notes.order[i]]); });
   }
 
   // Loads for many keys overlap here, while in the loop that inserts each would wait for the last.
@@ -78,9 +82,9 @@ struct distinct_rule : gate_rule<E> {
 
   template <class Found>
   NUMASTREAM_INLINE static bool insert(key_set& set, Found&& key, std::uint64_t hash) {
-    const auto matches = [&](std::size_t i) NUMASTREAM_INLINE { return detail::same_key<key_type>(set.keys[i], key); };
+    const auto matches = [&](std::size_t i) NUMASTREAM_INLINE { return detail::same_key(set.keys[i].key, key); };
     if (set.index.find(hash, matches) != key_index::absent) return false;
-    set.keys.emplace_back(std::forward<Found>(key));
+    set.keys.push_back({key_type(std::forward<Found>(key))});
     set.index.add(hash);
     return true;
   }

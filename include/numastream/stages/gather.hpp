@@ -56,10 +56,9 @@ struct gather_rule : gate_rule<E> {
       };
       bool open = true;
       emitter<typename output::value, decltype(keep)> emit_result(keep, at, open);
-      bool more = true;
-      for (std::size_t i = 0; more && open && i < held.size(); ++i)
-        more = integrate(held[i], emit_result) && at.wanted();
-      ended = !more || !open || order.ends_stream();
+      const bool more = emit_each(
+          order, held.size(), [&](std::size_t i) NUMASTREAM_INLINE { return integrate(held[i], emit_result) && open; });
+      ended = !more || order.ends_stream();
       if (ended && open && at.wanted()) std::invoke(steps.finish, *carried, emit_result);
       return !ended;
     };

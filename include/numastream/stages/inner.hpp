@@ -13,8 +13,6 @@
 // Pushing all of an inner range or stream within one block of the outer one.
 namespace numastream::detail {
 
-inline constexpr std::size_t inner_step = 256;
-
 /// The block that inner nodes see: they have one seat, and what they read is the callback's business.
 inline block inner_block(const block& at) noexcept {
   block inner = at;
@@ -22,11 +20,6 @@ inline block inner_block(const block& at) noexcept {
   inner.signals = nullptr;
   inner.meter = nullptr;
   return inner;
-}
-
-/// Asked every `inner_step` elements.
-inline bool may_go_on(const block& at, std::size_t done) {
-  return done % checkpoint_interval == 0 ? at.flush_downstream() : at.wanted();
 }
 
 template <node Inner, class Sink>

@@ -12,6 +12,12 @@ namespace numastream::detail {
 
 /// How many elements a loop that may never end yields between calls of `flush_downstream`.
 inline constexpr std::size_t checkpoint_interval = 65536;
+inline constexpr std::size_t inner_step = 256;
+
+/// Asked every `inner_step` elements.
+inline bool may_go_on(const block& at, std::size_t done) {
+  return done % checkpoint_interval == 0 ? at.flush_downstream() : at.wanted();
+}
 
 /// What a callback emits from an `E`. It may be a view of one of the callback's locals.
 template <class E, class Out>
@@ -25,8 +31,8 @@ class emitter {
 
   NUMASTREAM_INLINE bool operator()(Out item) const {
     if (!open_) return false;
-    return open_ =
-               sink_(std::move(item)) && (++count_ % checkpoint_interval != 0 ? at_.wanted() : at_.flush_downstream());
+    ++count_;
+    return open_ = sink_(std::move(item)) && (count_ % inner_step != 0 || may_go_on(at_, count_));
   }
 
  private:

@@ -121,7 +121,9 @@ struct step_rule : gate_rule<E> {
     if (!order.enter()) return false;
     const std::size_t before = std::exchange(seen, seen + held.size());
     order.leave();
-    return emit(order, held, (stride - (before % stride)) % stride, held.size(), sink, stride);
+    const std::size_t first = (stride - (before % stride)) % stride;
+    const std::size_t count = first < held.size() ? ((held.size() - first - 1) / stride) + 1 : 0;
+    return emit_each(order, count, [&](std::size_t i) { return sink(held[first + (i * stride)]); });
   }
 
   std::size_t stride;

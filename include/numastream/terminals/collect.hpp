@@ -138,10 +138,12 @@ bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& s
 template <node Node, fold Fold>
 result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   extent positions = node.open(owner);
-  if constexpr (requires { Fold::starts_slowly; }) {
-    // Its result does not depend on the cuts, so these may depend on the workers.
-    const std::size_t share = positions.size == endless ? 0 : std::bit_floor(positions.size / (4 * owner.seats()));
-    if (!Node::shape.sequenced) positions.smallest_block = std::max(positions.smallest_block, share);
+  // A fold whose states are costly to start or to merge asks for fewer blocks.
+  if constexpr (requires { Fold::smallest_block(positions.size, owner); }) {
+    if (!needs_order<Node>(positions)) {
+      positions.smallest_block =
+          std::max(positions.smallest_block, std::bit_floor(Fold::smallest_block(positions.size, owner)));
+    }
   }
   const bool per_worker = Fold::exact || owner.settings().unordered;
   const block_order unordered = per_worker ? block_order::joined : block_order::any;

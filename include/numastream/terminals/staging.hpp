@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -32,39 +33,68 @@ class staging_lane {
   staging_lane(staging_lane&&) noexcept = default;
   staging_lane& operator=(staging_lane&&) = delete;
   ~staging_lane() {
-    if (start_ != next) std::destroy(start_, next);
+    if (start_ != next_) std::destroy(start_, next_);
     for (const staged_piece& piece : pieces) std::destroy_n(static_cast<T*>(piece.data), piece.size);
   }
 
-  /// Makes room for `count` elements at `next`.
-  NUMASTREAM_INLINE void reserve(std::size_t count, const block& at, const run& owner) {
-    if (static_cast<std::size_t>(end_ - next) < count) [[unlikely]]
-      grow(count, at, owner);
+  /// Adds the elements of positions `[lo, hi)`.
+  template <node Node>
+  bool fill(Node& node, const block& at, std::size_t lo, std::size_t hi, const run& owner) {
+    const auto construct = [](T*& place, reference_of<Node> item) NUMASTREAM_INLINE {
+      ::new (static_cast<void*>(place)) T(static_cast<reference_of<Node>>(item));
+      ++place;
+      return true;
+    };
+    if constexpr (Node::shape.at_most_one && !Node::shape.sequenced && std::is_trivially_destructible_v<T>) {
+      // With room for the most that these positions can yield, the cursor is a local and nothing is checked.
+      while (lo < hi) {
+        const std::size_t count = std::min(hi - lo, 1 + (8192 / sizeof(T)));
+        reserve(count, at, owner);
+        T* place = next_;
+        const bool more = node.push(at, lo, lo + count, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+          return construct(place, static_cast<reference_of<Node>>(item));
+        });
+        next_ = place;
+        lo += count;
+        if (!more) return false;
+      }
+      return true;
+    } else {
+      return node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+        reserve(1, at, owner);
+        return construct(next_, static_cast<reference_of<Node>>(item));
+      });
+    }
   }
 
   void end_piece(const block& at) {
-    if (next == start_) return;
+    if (next_ == start_) return;
     pieces.push_back({.block = at.index,
                       .sequence = pieces.size(),
                       .data = start_,
-                      .size = static_cast<std::size_t>(next - start_)});
-    start_ = next;
+                      .size = static_cast<std::size_t>(next_ - start_)});
+    start_ = next_;
   }
 
-  T* next = nullptr;
   std::vector<staged_piece> pieces;
 
  private:
+  NUMASTREAM_INLINE void reserve(std::size_t count, const block& at, const run& owner) {
+    if (static_cast<std::size_t>(end_ - next_) < count) [[unlikely]]
+      grow(count, at, owner);
+  }
+
   void grow(std::size_t count, const block& at, const run& owner) {
     end_piece(at);
     const std::size_t bytes = std::size_t{4096} << std::min<std::size_t>(2 * chunks_.size(), 13);
     const std::size_t capacity = std::max(count, bytes / sizeof(T));
-    start_ = next = static_cast<T*>(chunks_.emplace_back(owner.allocate<T>(capacity, placement::caller)).data());
-    end_ = next + capacity;
+    start_ = next_ = static_cast<T*>(chunks_.emplace_back(owner.allocate<T>(capacity, placement::caller)).data());
+    end_ = next_ + capacity;
   }
 
   std::vector<placed_memory> chunks_;
   T* start_ = nullptr;
+  T* next_ = nullptr;
   T* end_ = nullptr;
 };
 
@@ -77,22 +107,8 @@ class staging {
     const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
     execute(node, owner, owner.plan(positions, order), [&](const block& at) {
       staging_lane<T>& lane = lanes_[at.seat];
-      const bool more = for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) {
-        // With room for the most that a step can yield, the cursor is a local, and nothing is checked per element.
-        constexpr bool bounded =
-            Node::shape.at_most_one && !Node::shape.sequenced && std::is_trivially_destructible_v<T> && sizeof(T) <= 64;
-        if constexpr (bounded) lane.reserve(hi - lo, at, owner);
-        T* local = lane.next;
-        T*& next = bounded ? local : lane.next;
-        const bool goes_on = node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-          if constexpr (!bounded) lane.reserve(1, at, owner);
-          ::new (static_cast<void*>(next)) T(static_cast<reference_of<Node>>(item));
-          ++next;
-          return true;
-        });
-        lane.next = next;
-        return goes_on;
-      });
+      const bool more =
+          for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) { return lane.fill(node, at, lo, hi, owner); });
       lane.end_piece(at);
       return more;
     });
