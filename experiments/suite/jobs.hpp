@@ -1,0 +1,103 @@
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+// The suite's inputs and answers, which every entrant shares. docs/performance.md describes the jobs.
+namespace suite {
+
+using u64 = std::uint64_t;
+using numbers = std::vector<u64>;
+
+/// SplitMix64.
+constexpr u64 mix(u64 i) {
+  u64 z = (i + 1) * 0x9e3779b97f4a7c15U;
+  z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
+  z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;
+  return z ^ (z >> 31U);
+}
+
+/// 2^`bits` elements, or that divided by `SUITE_DIVISOR`. Element `i` is `make(i, mix(i))`.
+template <std::invocable<u64, u64> Make>
+auto input(unsigned bits, Make make) {
+  return [=] {
+    const char* const divisor = std::getenv("SUITE_DIVISOR");
+    const u64 size = (u64{1} << bits) / (divisor != nullptr && bits > 10 ? std::stoul(divisor) : 1);
+    std::vector<std::invoke_result_t<Make, u64, u64>> items(size);
+    for (u64 i = 0; i < size; ++i) items[i] = make(i, mix(i));
+    return items;
+  };
+}
+
+struct transaction {
+  u64 id;
+  u64 type;
+  double value;
+};
+
+inline auto small_values(unsigned bits) {
+  return input(bits, [](u64 /*i*/, u64 x) { return x & 0xffffU; });
+}
+inline auto large_values(unsigned bits) {
+  return input(bits, [](u64 /*i*/, u64 x) { return x >> 1U; });
+}
+inline auto keys(unsigned shift) {
+  return input(24, [=](u64 /*i*/, u64 x) { return mix(x >> shift); });
+}
+inline const auto counting_from_one = input(24, [](u64 i, u64 /*x*/) { return i + 1; });
+inline const auto transactions =
+    input(24, [](u64 i, u64 x) { return transaction{i, x & 3U, static_cast<double>(x >> 40U) / 100.0}; });
+inline const numbers sixteen{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+inline constexpr int small_runs = 10'000;
+
+/// The answer of a job that makes a sequence: its length and some of its elements, in order.
+template <class Sequence>
+u64 answer_of(const Sequence& items) {
+  u64 answer = items.size();
+  for (std::size_t i = 0; i < items.size(); i += 1 + (items.size() / 1000)) answer = (answer * 31) + items[i];
+  return answer;
+}
+
+/// The answer of a job that counts keys: how many there are, and the count of the input's first.
+constexpr u64 answer_of_groups(u64 groups, u64 count_of_first) { return (groups << 32U) + count_of_first; }
+
+inline u64 all_bytes_of(const std::array<std::uint8_t, 32>& digest) {
+  std::array<u64, 4> words;
+  std::memcpy(words.data(), digest.data(), sizeof words);
+  return words[0] + words[1] + words[2] + words[3];
+}
+
+/// Times `job(input)`, whose answer becomes the benchmark's label. A slash in the name starts a variant of the job.
+template <std::invocable Input, class Job>
+void enter(const char* name, Input make_input, Job job) {
+  auto body = [=, items = std::optional<std::invoke_result_t<Input>>()](benchmark::State& state) mutable {
+    if (!items) {
+      items = make_input();
+      // A virtual machine's memory is several times slower at its first use.
+      for (int run = 0; run < 2; ++run) job(std::as_const(*items));
+    }
+    u64 answer = 0;
+    for ([[maybe_unused]] const auto iteration : state) answer = job(std::as_const(*items));
+    state.SetLabel(std::to_string(answer));
+  };
+  benchmark::RegisterBenchmark(name, body)->UseRealTime()->Unit(benchmark::kMillisecond);
+}
+
+inline int run(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::RunSpecifiedBenchmarks();
+  return 0;
+}
+
+}  // namespace suite
