@@ -56,23 +56,43 @@ std::uint64_t through_tbb(std::size_t capacity, std::uint64_t threads) {
   return sum;
 }
 
-// Its best case: tokens, bulk reads, and a producer that spins when the queue is full, as it has no way to wait.
-std::uint64_t through_moodycamel(std::size_t capacity) {
+/// Sums every message that `read(batch)` puts at the front of the batch.
+std::uint64_t sum_in_batches(auto read) {
+  std::vector<message> batch(4096);
+  std::uint64_t sum = 0;
+  for (std::uint64_t count = 0; count < messages;) {
+    const std::size_t got = read(batch);
+    for (std::size_t i = 0; i < got; ++i) sum += batch[i].id;
+    count += got;
+    if (got < 64) std::this_thread::yield();  // Staying off the producer's heels makes it several times as fast.
+  }
+  return sum;
+}
+
+// With a channel's duties: any thread may push, the capacity holds, and both sides sleep when they must wait.
+std::uint64_t through_moodycamel(std::size_t capacity, std::uint64_t threads) {
   moodycamel::BlockingConcurrentQueue<message> queue(capacity);
+  moodycamel::LightweightSemaphore room(static_cast<std::ptrdiff_t>(capacity));
+  moodycamel::ConsumerToken out(queue);
+  const auto producers = produce(threads, [&](const message& next) { room.wait(), queue.enqueue(next); }, [] {});
+  return sum_in_batches([&](std::vector<message>& batch) {
+    const std::size_t got = queue.wait_dequeue_bulk(out, batch.begin(), batch.size());
+    room.signal(static_cast<std::ptrdiff_t>(got));
+    return got;
+  });
+}
+
+// Without them: one producer with a token, and both sides spin.
+std::uint64_t through_spinning_moodycamel(std::size_t capacity) {
+  moodycamel::ConcurrentQueue<message> queue(capacity);
   const moodycamel::ProducerToken in(queue);
   moodycamel::ConsumerToken out(queue);
   const auto send = [&](const message& next) {
     while (!queue.try_enqueue(in, next)) std::this_thread::yield();
   };
   const auto producers = produce(1, send, [] {});
-  std::vector<message> batch(4096);
-  std::uint64_t sum = 0;
-  for (std::uint64_t count = 0; count < messages;) {
-    const std::size_t got = queue.wait_dequeue_bulk(out, batch.begin(), batch.size());
-    for (std::size_t i = 0; i < got; ++i) sum += batch[i].id;
-    count += got;
-  }
-  return sum;
+  return sum_in_batches(
+      [&](std::vector<message>& batch) { return queue.try_dequeue_bulk(out, batch.begin(), batch.size()); });
 }
 
 }  // namespace
@@ -83,12 +103,14 @@ int main(int argc, char** argv) {
   for (const std::size_t capacity : {1024, 65536}) {
     for (const std::uint64_t threads : {1, 4}) {
       const std::string job = "/capacity:" + std::to_string(capacity) + "/producers:" + std::to_string(threads);
-      all.enter("channel" + job, [=] { return through_channel(capacity, threads); }, sum);
+      const auto race = [&](const std::string& name, auto through) {
+        all.enter(name + job, through, sum);
+        all.compare(name + job, "tbb" + job);
+      };
       all.enter("tbb" + job, [=] { return through_tbb(capacity, threads); }, sum);
-      all.compare("channel" + job, "tbb" + job);
-      if (threads > 1) continue;
-      all.enter("moodycamel" + job, [=] { return through_moodycamel(capacity); }, sum);
-      all.compare("moodycamel" + job, "tbb" + job);
+      race("channel", [=] { return through_channel(capacity, threads); });
+      race("moodycamel", [=] { return through_moodycamel(capacity, threads); });
+      if (threads == 1) race("spinning_moodycamel", [=] { return through_spinning_moodycamel(capacity); });
     }
   }
   return all.run(argc, argv);

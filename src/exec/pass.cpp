@@ -125,7 +125,7 @@ void pass::complete() {
     request.post(help, plan_.size() >= surely_long && plan_.order() != block_order::in_order);
     take_part();
   }
-  stop_();
+  if (stop_.possible()) stop_();
   const bool past_the_cut = plan_.order() == block_order::in_order && failed_block_ >= cutoff_.block.load();
   if (failure_ && !past_the_cut) std::rethrow_exception(failure_);
 }

@@ -59,6 +59,7 @@ progress_counter run::count_progress(std::optional<std::uint64_t> total, progres
 void run::at_end(std::function<void()> action) const { end_actions_.push_back(std::move(action)); }
 
 void run::execute(const block_plan& blocks, locator home_of, block_work work) const {
+  if (supervisor_ == nullptr) return run_pass(blocks, home_of, work);
   stop()();
   progress_meter* const progress = own_supervisor_ ? supervisor_->progress() : nullptr;
   if (progress == nullptr) return run_pass(blocks, home_of, work);
