@@ -4,9 +4,12 @@
 #include <numaif.h>
 #include <sched.h>
 
+#include <algorithm>
+#include <array>
 #include <bitset>
 #include <future>
 #include <map>
+#include <thread>
 
 #include "machine/cpu_mask.hpp"
 
@@ -18,6 +21,17 @@ void prefer_node(int node) {
   std::bitset<1024> mask;
   mask.set(static_cast<std::size_t>(node));
   set_mempolicy(MPOL_PREFERRED, reinterpret_cast<unsigned long*>(&mask), mask.size() + 1);
+}
+
+/// Memory that malloc has in hand lies on some node already. This has it placed anew when it is next written.
+void return_free_pages() {
+  // malloc_trim spares the free end of a thread's heap, which may be 64 MiB, unless something lies beyond it.
+  constexpr std::size_t piece = std::size_t{64} << 10U;
+  std::array<std::unique_ptr<std::array<std::byte, piece>>, 1025> pieces;
+  const std::size_t last = std::min(mallinfo2().fordblks / piece, pieces.size() - 1);
+  for (std::size_t i = 0; i <= last; ++i) pieces[i] = std::make_unique_for_overwrite<std::array<std::byte, piece>>();
+  for (std::size_t i = 0; i < last; ++i) pieces[i].reset();
+  malloc_trim(0);
 }
 
 }  // namespace
@@ -38,25 +52,29 @@ replicas::replicas(const topology& machine, std::size_t size, std::size_t alignm
 
   std::map<int, std::vector<int>> cpus_by_memory;
   for (const cpu_info& cpu : machine.cpus()) cpus_by_memory[machine.nearest_memory(cpu.node)].push_back(cpu.id);
-  // Freed memory that malloc still holds has its node already. This has it placed anew when it is next written.
-  malloc_trim(0);
-  std::vector<std::future<replica>> pending;
-  pending.reserve(cpus_by_memory.size());
-  for (const auto& group : cpus_by_memory) {
-    pending.push_back(std::async(std::launch::async, [&] {
+  by_cpu_.resize(static_cast<std::size_t>(machine.cpus().back().id) + 1);
+  // Copies must not share huge pages. So they are made one at a time, and each thread stays until the last is done,
+  // which keeps the next from inheriting its malloc arena.
+  std::vector<std::jthread> threads;
+  std::promise<void> all_done;  // Its destructor lets them go.
+  const std::shared_future<void> dismissal = all_done.get_future();
+  for (const auto& [node, cpus] : cpus_by_memory) {
+    std::packaged_task<replica()> make_there([&make, memory = node, mask = mask_of(cpus)] {
       thread_pin pin;
-      pin.confine_to(mask_of(group.second));
-      prefer_node(group.first);
-      return make(placement::on_node(group.first), false);
-    }));
+      pin.confine_to(mask);
+      prefer_node(memory);
+      return_free_pages();
+      return make(placement::on_node(memory), false);
+    });
+    std::future<replica> made = make_there.get_future();
+    threads.emplace_back([task = std::move(make_there), dismissal]() mutable {
+      task();
+      dismissal.wait();
+    });
+    copies_.push_back(made.get());
+    for (const int cpu : cpus) by_cpu_[static_cast<std::size_t>(cpu)] = copies_.back().object.get();
   }
-  for (std::future<replica>& each : pending) copies_.push_back(each.get());
-
-  by_cpu_.assign(static_cast<std::size_t>(machine.cpus().back().id) + 1, copies_.front().object.get());
-  for (std::size_t index = 0; const auto& [node, cpus] : cpus_by_memory) {
-    for (const int cpu : cpus) by_cpu_[static_cast<std::size_t>(cpu)] = copies_[index].object.get();
-    ++index;
-  }
+  std::ranges::replace(by_cpu_, nullptr, copies_.front().object.get());
 }
 
 const void* replicas::nearest() const noexcept {
