@@ -26,6 +26,7 @@ constexpr std::uint64_t messages = 1 << 20;
 /// Threads that `send` all the messages between them, and then each call `done`.
 std::vector<std::jthread> produce(std::uint64_t threads, auto send, auto done) {
   std::vector<std::jthread> producers;
+  producers.reserve(threads);
   for (std::uint64_t first = 0; first < threads; ++first) {
     producers.emplace_back([=] {
       for (std::uint64_t id = first; id < messages; id += threads) send(message{id, {id, id, id, id}});

@@ -40,7 +40,7 @@ class scoped_handler {
   struct sigaction previous_ = {};
 };
 
-void relay_signal(const std::stop_token& retired, std::stop_source source) {
+void relay_signal(const std::stop_token& retired, const std::stop_source& source) {
   const std::stop_callback wake(retired, [] { sem_post(&arrival); });
   while (received == 0 && !retired.stop_requested()) sem_wait(&arrival);
   if (received != 0) source.request_stop();

@@ -28,11 +28,12 @@ TEST_F(stopping, ends_every_kind_of_run) {
   for (const ns::executor& exec : support::executors()) {
     const auto huge = [&](const std::stop_token& token) { return ns::range(0L, 1L << 60).on(exec).stop_on(token); };
     const auto slow = [](long) { std::this_thread::yield(); };
-    expect_cancelled([&](auto token) { huge(token).for_each(slow); });
-    expect_cancelled([&](auto token) { huge(token).for_each_ordered(slow); });
-    expect_cancelled([&](auto token) { std::ignore = huge(token).any_match([](long i) { return i < 0; }); });
-    expect_cancelled([&](auto token) { huge(token).flat_map([](long i) { return ns::iota(i); }).for_each(slow); });
-    expect_cancelled([&](auto token) {
+    expect_cancelled([&](const auto& token) { huge(token).for_each(slow); });
+    expect_cancelled([&](const auto& token) { huge(token).for_each_ordered(slow); });
+    expect_cancelled([&](const auto& token) { std::ignore = huge(token).any_match([](long i) { return i < 0; }); });
+    expect_cancelled(
+        [&](const auto& token) { huge(token).flat_map([](long i) { return ns::iota(i); }).for_each(slow); });
+    expect_cancelled([&](const auto& token) {
       for (const long i : huge(token)) slow(i);
     });
   }
