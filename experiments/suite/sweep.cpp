@@ -55,7 +55,7 @@ void race(const std::string& name, const job& ours, const job& loop) {
 
 /// The loop that adds up `term(x)`.
 template <class Items, class Term>
-job summed(const Items& in, Term term) {
+job summed(const Items& in, const Term& term) {
   return [&in, term] {
     Term fresh = term;
     u64 total = 0;

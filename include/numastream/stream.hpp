@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -55,6 +56,18 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   /// What callbacks are given.
   using reference = typename element::reference;
   using value_type = typename element::value;
+
+  stream(const stream&) = default;
+  stream(stream&&) = default;  // NOLINT(performance-noexcept-move-constructor): that is up to the callbacks.
+  ~stream() = default;
+  /// Allows `s = s.sequential()`, although lambdas cannot be assigned.
+  stream& operator=(stream&& other) noexcept {
+    if (this != &other) {
+      std::destroy_at(this);
+      std::construct_at(this, std::move(other));
+    }
+    return *this;
+  }
 
   // Controls. Each applies to the whole pipeline, wherever it stands.
 
@@ -226,7 +239,8 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   /// Calls `action` for every element, in no particular order.
   template <callback Action>
   void for_each(Action action) {
-    static_assert(detail::check_callback<Action, reference>());
+    static_assert(detail::check_callback<Action, reference>() &&
+                  detail::check_not_updating_a_copy<Action, reference>());
     detail::collect(use(), detail::for_each_fold<element, Action>{std::move(action)}, detail::run(settings_.get()));
   }
 
@@ -261,9 +275,9 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
   /// Each block folds its elements into a copy of `identity`, which must be neutral, and `combine` joins those.
   template <std::copy_constructible T, callback Accumulate, callback Combine>
-  [[nodiscard]] T reduce(T identity, Accumulate accumulate, Combine combine) {
-    static_assert(detail::check_safe_to_keep<T, element::views>());
-    return collect([&identity] { return identity; }, std::move(accumulate), std::move(combine));
+  [[nodiscard]] auto reduce(T identity, Accumulate accumulate, Combine combine) {
+    using result = typename decltype(detail::accumulated<element, T, Accumulate>())::type;
+    return collect([&identity] { return static_cast<result>(identity); }, std::move(accumulate), std::move(combine));
   }
 
   /// The number of elements. Every stage runs, unlike in Java.

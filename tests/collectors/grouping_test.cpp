@@ -55,6 +55,19 @@ TEST(grouping_by, takes_tuples_c_strings_and_poor_hashes) {
   EXPECT_EQ(ns::range(0, 20'000).distinct_by([](int x) { return clumsy{x}; }).count(), 20'000);
 }
 
+TEST(keys, a_full_char_array_ends_with_its_field) {
+  struct trade {
+    char symbol[4];
+    int quantity;
+  };
+  const std::vector<trade> trades{{{'A', 'A', 'P', 'L'}, 2}, {{'A', 'A', 'P', 'L'}, 1}, {"IBM", 3}};
+  EXPECT_THAT(ns::from(trades).collect(ns::grouping_by(&trade::symbol, ns::counting())),
+              ElementsAre(Pair("AAPL", 2), Pair("IBM", 1)));
+  EXPECT_EQ(ns::from(trades).distinct_by(&trade::symbol).count(), 2);
+  EXPECT_EQ(ns::from(trades).min_by(&trade::symbol)->quantity, 2);
+  EXPECT_THAT(ns::from(trades).sorted_by(&trade::symbol).map(&trade::quantity).to_vector(), ElementsAre(2, 1, 3));
+}
+
 TEST(grouping_by, many_keys_come_in_the_same_order_with_their_elements_in_order) {
   const auto key = [](int x) { return x % 7 == 0 ? 0 : x % 70'001; };
   const auto expected = ns::range(0, 400'000).sequential().collect(ns::grouping_by(key));

@@ -48,6 +48,15 @@ TEST(reduce, gives_a_plain_loops_answer) {
   }
 }
 
+TEST(reduce, uses_the_result_whatever_the_parameters) {
+  const std::vector<short> small{1, 9, 3};
+  EXPECT_EQ(ns::from(small).reduce([](auto& a, auto& b) { return a + b; }), 13);
+  EXPECT_EQ(ns::from(small).reduce([](auto& a, auto& b) -> auto& { return a < b ? b : a; }), 9);
+  EXPECT_EQ(ns::from(small).reduce([](short& a, short b) -> short& { return a = static_cast<short>(a * b); }), 27);
+  EXPECT_EQ(ns::of("ab", "cde").reduce(0, [](auto& n, auto& text) { return n + text.size(); }, std::plus()), 5);
+  EXPECT_EQ(ns::of(0.5, 0.5).reduce(0, std::plus(), std::plus()), 1);
+}
+
 TEST(extremes, are_the_first_of_equals_and_put_nan_last) {
   const auto last_digit = [](int x) { return x % 10; };
   for (const ns::executor& exec : support::executors()) {

@@ -104,6 +104,11 @@ TEST(bounded_memory, ordered_runs_hold_a_few_blocks_per_worker) {
     EXPECT_EQ(count, 15'000'000);
   });
   bounded([&] { EXPECT_EQ(ns::range(0L, 3'000'000L).on(exec).window_sliding(3).count(), 2'999'998); });
+  const auto large_texts = [&] {
+    ns::range(0, 50'000).on(exec).map([](int) { return std::string(16'000, 'x'); }).for_each_ordered([](const auto&) {
+    });
+  };
+  EXPECT_LE(heap_use_of(large_texts).peak_bytes, 12 << 20);
   const auto top = [&] { EXPECT_EQ(ns::range(0L, 20'000'000L).on(exec).sorted().limit(10).sum(), 45); };
   EXPECT_LE(heap_use_of(top).peak_bytes, 1 << 20);
 }
@@ -124,6 +129,34 @@ TEST(failure, stops_the_run_and_leaves_the_executor_usable) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
     EXPECT_EQ(calls, at_return);
   }
+}
+
+TEST(failure, is_prompt_when_slow_elements_follow_cheap_ones) {
+  support::rendezvous two(2);
+  std::atomic<int> slow_calls = 0;
+  const auto action = [&](int x) {
+    if (x < 3'000'000) return;
+    two.meet();
+    if (++slow_calls == 1) throw std::out_of_range("x");
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  };
+  EXPECT_THROW(ns::range(0, 8'000'000).on(support::simulated(2, ns::stealing::any)).for_each(action),
+               std::out_of_range);
+  EXPECT_LE(slow_calls, 1100);
+}
+
+TEST(same_result, sequential_predicates_see_the_effects_of_later_stages) {
+  std::vector<bool> crossed(2000);
+  int primes = 0;
+  auto candidates =
+      ns::range(2, 2000).filter([&](int x) { return !crossed[x]; }).take_while([&](int) { return primes < 168; });
+  candidates = candidates.sequential();
+  candidates.for_each([&](int prime) {
+    for (int multiple = prime; multiple < 2000; multiple += prime) crossed[multiple] = true;
+    ++primes;
+  });
+  EXPECT_EQ(primes, 168);
+  EXPECT_TRUE(crossed[997] && !crossed[1009]);
 }
 
 TEST(failure, count_runs_the_stages) {

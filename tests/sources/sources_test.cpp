@@ -64,7 +64,11 @@ struct awkward {
     from = prefix.to = from + ((to - from) * prefix_percent / 100);
     return prefix;
   }
-  bool try_advance(const std::function<void(int)>& action) { return from < to && (action(from++), true); }
+  bool try_advance(const std::function<void(int)>& action) {
+    if (from == to) return false;
+    action(from++);
+    return true;
+  }
   void for_each_remaining(const std::function<void(int)>& action) {
     while (try_advance(action)) {
     }

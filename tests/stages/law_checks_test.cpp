@@ -30,7 +30,9 @@ std::string output_when_cut(const maker& make, unsigned cuts, std::size_t wanted
     return --wanted > 0;
   };
   for (; !at.last; at.run_index = ++at.index, at.lo = at.hi) {
-    while (at.hi < size && ++at.hi < 32 && ((cuts >> (at.hi - 1)) & 1U) == 0) {
+    while (at.hi < size) {
+      ++at.hi;
+      if (at.hi >= 32 || ((cuts >> (at.hi - 1)) & 1U) != 0) break;
     }
     at.last = at.hi == size;
     if (!pipeline->push(at, sink)) break;

@@ -62,7 +62,11 @@ struct countdown {
     from -= 2;
     return countdown{from + 2, from};
   }
-  bool try_advance(auto&& action) { return from > to && (action(item(from--)), true); }
+  bool try_advance(auto&& action) {
+    if (from == to) return false;
+    action(item(from--));
+    return true;
+  }
   [[nodiscard]] std::size_t estimate_size() const { return from - to; }
 };
 
@@ -110,6 +114,7 @@ LAW(step_by, items().step_by(4), "0 4 ")
 LAW(step_by_gated, sifted().step_by(2), "0 2 4 ")
 LAW(take_while, items().take_while(below(3)), "0 1 2 ")
 LAW(drop_while, items().drop_while(below(3)), "3 4 5 ")
+LAW(drop_while_all, items().drop_while(below(9)), "")
 LAW(enumerate, items().skip(4).enumerate(), "0:4 1:5 ")
 LAW(enumerate_gated, sifted().skip(3).enumerate(), "0:3 1:4 2:5 ")
 LAW(reversed, items().reversed(), "5 4 3 2 1 0 ")

@@ -47,23 +47,23 @@ void expect_parallel(Run run) {
 }
 
 TEST(parallel, after_sources_that_one_thread_reads) {
-  expect_parallel([](auto exec, auto meet) { ns::iterate(0, next).on(exec).limit(8).for_each(meet); });
-  expect_parallel([](auto exec, auto meet) {
+  expect_parallel([](const auto& exec, auto meet) { ns::iterate(0, next).on(exec).limit(8).for_each(meet); });
+  expect_parallel([](const auto& exec, auto meet) {
     std::istringstream text("1 2 3 4 5 6 7 8");
     ns::from(std::views::istream<int>(text)).on(exec).for_each(meet);
   });
 }
 
 TEST(parallel, before_ordered_terminals) {
-  expect_parallel([](auto exec, auto meet) { ns::range(0, 8).on(exec).peek(meet).for_each_ordered(any); });
-  expect_parallel([](auto exec, auto meet) {
+  expect_parallel([](const auto& exec, auto meet) { ns::range(0, 8).on(exec).peek(meet).for_each_ordered(any); });
+  expect_parallel([](const auto& exec, auto meet) {
     auto stream = ns::range(0, 5).on(exec).peek(meet);
     EXPECT_THAT(std::vector<int>(stream.begin(), stream.end()), ElementsAre(0, 1, 2, 3, 4));
   });
 }
 
 TEST(parallel, within_one_large_inner_stream) {
-  expect_parallel([](auto exec, auto meet) {
+  expect_parallel([](const auto& exec, auto meet) {
     ns::of(100'000).on(exec).flat_map([](int size) { return ns::range(0, size); }).for_each(meet);
   });
 }
@@ -91,7 +91,8 @@ TEST(iteration, stops_when_the_loop_is_left_and_rethrows_in_place) {
   for (const ns::executor& exec : support::executors()) {
     int last = 0;
     for (const int x : ns::iterate(0, next).on(exec)) {
-      if ((last = x) == 1000) break;
+      last = x;
+      if (x == 1000) break;
     }
     EXPECT_EQ(last, 1000);
     const auto until_777 = [](int x) { return x < 777 ? x : throw std::out_of_range("x"); };

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <map>
 #include <random>
 
 #include "numastream/numastream.hpp"
@@ -68,6 +69,17 @@ TEST(sorted, strings_are_stable_by_key_comparator_and_top) {
                   std::vector(ascending.begin(), ascending.begin() + count));
     }
   }
+}
+
+TEST(sorted, keys_may_name_an_element_type_that_is_kept_as_another) {
+  using entry = std::map<std::string, int>::value_type;
+  const std::map<std::string, int> counts{
+      {std::string(40, 'a'), 2}, {std::string(40, 'b'), 1}, {std::string(40, 'c'), 1}};
+  const auto initials = [](auto stream) {
+    return stream.map([](const auto& each) { return each.first[0]; }).collect(ns::joining());
+  };
+  EXPECT_EQ(initials(ns::from(counts).sorted_by([](const entry& e) { return std::tie(e.second, e.first); })), "bca");
+  EXPECT_EQ(initials(ns::from(counts).sorted_by(&entry::first, ns::descending)), "cba");
 }
 
 TEST(sorted, a_broken_comparator_still_gives_a_permutation) {

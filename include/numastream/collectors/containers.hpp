@@ -112,7 +112,7 @@ using container_fold_base = std::conditional_t<requires { typename Container::ke
 
 template <class E, class Choice>
 struct container_fold : container_fold_base<E, Choice> {
-  static_assert(check_safe_to_keep<typename Choice::template of<E>::value_type, E::views>());
+  static_assert(check_safe_to_keep<typename Choice::template of<E>::value_type, derived_views<E>>());
   explicit container_fold(Choice /*choice*/) {}
 };
 

@@ -27,7 +27,7 @@ struct extreme_fold {
   struct champion {
     template <class K>
     champion(K&& its_key, typename E::reference winner)
-        : key(std::forward<K>(its_key)), item(static_cast<typename E::reference>(winner)) {}
+        : key(stored_key<key_type>(std::forward<K>(its_key))), item(static_cast<typename E::reference>(winner)) {}
 
     [[nodiscard]] const auto& rank() const noexcept {
       if constexpr (is_own_key) {

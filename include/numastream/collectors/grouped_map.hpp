@@ -20,7 +20,7 @@ namespace detail {
 template <class K>
 std::string key_in_message(const K& key) {
   if constexpr (text_key<K>) {
-    return " \"" + std::string(std::string_view(key).substr(0, 200)) + '"';
+    return " \"" + std::string(detail::as_text(key).substr(0, 200)) + '"';
   } else if constexpr (std::is_arithmetic_v<K>) {
     return ' ' + std::to_string(key);
   } else {

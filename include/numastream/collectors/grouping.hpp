@@ -32,7 +32,7 @@ struct grouping_fold {
 
   // Every block pays again for each key that it meets.
   static std::size_t smallest_block(std::size_t size, const run& /*owner*/) {
-    return std::min<std::size_t>(size / 16, 1U << 18U);
+    return std::min<std::size_t>(size / 64, 1U << 18U);
   }
 
   [[nodiscard]] auto group_merger() const {
@@ -48,7 +48,7 @@ struct grouping_fold {
     auto&& key = detail::call(key_of, item);
     group_state* group = groups.find(key);
     if (group == nullptr) {
-      group = &groups.add(key_type(std::forward<decltype(key)>(key)), downstream.start(), group_merger());
+      group = &groups.add(stored_key<key_type>(std::forward<decltype(key)>(key)), downstream.start(), group_merger());
     } else {
       refuse_duplicate(key);
     }

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -33,10 +34,24 @@ NUMASTREAM_INLINE inline void update(const F& function, T& target, Other&& other
     } else {
       target = static_cast<T>(apply(std::move(target)));
     }
-  } else if constexpr (std::same_as<decltype(apply(target)), T>) {
-    target = apply(target);
   } else {
-    apply(target);
+    // It could change `target`, so what it returns counts only if that can be meant as the new value.
+    using result = decltype(apply(target));
+    using value = std::remove_cvref_t<result>;
+    if constexpr (std::same_as<value, T> && std::is_reference_v<result>) {
+      result chosen = apply(target);
+      if (std::addressof(chosen) == std::addressof(target)) return;
+      if constexpr (std::copy_constructible<T>) {
+        target = T(chosen);
+      } else {
+        target = std::move(chosen);
+      }
+    } else if constexpr (std::same_as<value, T> ||
+                         (std::is_arithmetic_v<T> && std::is_arithmetic_v<value> && !std::same_as<value, bool>)) {
+      target = static_cast<T>(apply(target));
+    } else {
+      apply(target);
+    }
   }
 }
 
@@ -54,6 +69,7 @@ template <class E, class Start, class Add, class Merge, class Finish, class Exac
 struct custom_fold {
   using state = std::decay_t<std::invoke_result_t<const Start&>>;
   static_assert(check_update<Add, state, typename E::reference>() && check_update<Merge, state, state&&>());
+  static_assert(check_safe_to_keep<state, derived_views<E>>());
   static constexpr bool exact = Exact::value;
 
   [[nodiscard]] state start() const { return std::invoke(starter); }

@@ -18,7 +18,7 @@ struct reduced {
   // reduce(0, plus) over doubles or 64-bit integers must not narrow them to int.
   using type = std::conditional_t<std::is_arithmetic_v<Identity> && std::is_arithmetic_v<typename E::value>,
                                   std::common_type<Identity, typename E::value>,
-                                  kept_as<Identity, E::views != lifetime::lasting>>::type;
+                                  kept_as<Identity, derived_views<E> != lifetime::lasting>>::type;
 };
 template <class E>
 struct reduced<E, no_identity> {
@@ -29,12 +29,27 @@ struct reduced<E, const char*> {
   using type = std::string;
 };
 
+/// The result of a three-argument `reduce`: the identity's type, or a wider number if accumulating gives one.
+template <class E, class Identity, class Accumulate>
+consteval auto accumulated() {
+  if constexpr (!std::is_arithmetic_v<Identity>) {
+    return std::type_identity<typename reduced<E, Identity>::type>();
+  } else if constexpr (requires(const Accumulate& f, typename E::reference item) {
+                         requires std::is_arithmetic_v<decltype(f(Identity(), item))>;
+                         requires sizeof(Identity) >= sizeof(int);
+                       }) {
+    return std::common_type<Identity, std::invoke_result_t<const Accumulate&, Identity, typename E::reference&>>();
+  } else {
+    return std::type_identity<Identity>();
+  }
+}
+
 // The identity joins in once, at the end, so a first argument that is no true identity still gives a loop's answer.
 template <class E, class Identity, class Operation>
 struct reducing_fold {
   using value = typename reduced<E, Identity>::type;
   using state = std::optional<value>;
-  static_assert(check_safe_to_keep<value, E::views>());
+  static_assert(check_safe_to_keep<value, derived_views<E>>());
   static_assert(std::constructible_from<value, typename E::reference>,
                 "numastream: reduce(identity, op) needs elements of the identity's type. Map them to it first, or use "
                 "reduce(identity, accumulate, combine)");

@@ -63,7 +63,8 @@ template <class T>
 concept has_std_hash = requires(const T& key) { std::hash<T>()(key); };
 
 template <class T>
-concept sequence_key = !has_std_hash<T> && requires(const T& key) { key[key.size()], key.begin() != key.end(); };
+concept sequence_key =
+    !has_std_hash<T> && requires(const T& key) { key[key.size()], key.begin() != key.end(), key == key; };
 
 template <class T>
 consteval bool check_hashable() {
@@ -91,7 +92,7 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
     ((combined = spread_bits(combined + 1) + detail::hash_key(parts)), ...);
   };
   if constexpr (text_key<T>) {
-    return hash_any_text(key);
+    return hash_any_text(detail::as_text(key));
   } else if constexpr (composite_key<T>) {
     std::apply(combine, key);
     return combined;
@@ -109,7 +110,7 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
 template <class A, class B>
 NUMASTREAM_INLINE inline bool same_key(const A& a, const B& b) {
   if constexpr (text_key<A>) {
-    return same_text(a, b);
+    return same_text(detail::as_text(a), detail::as_text(b));
   } else if constexpr (composite_key<A>) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return (detail::same_key(std::get<I>(a), std::get<I>(b)) && ...);

@@ -14,6 +14,27 @@ template <class T>
 concept text_key = std::same_as<T, std::string> || std::same_as<T, std::string_view> ||
                    std::same_as<std::decay_t<T>, const char*> || std::same_as<std::decay_t<T>, char*>;
 
+/// A field such as `char symbol[4]` may be full, with no NUL.
+template <text_key T>
+constexpr std::string_view as_text(const T& key) {
+  if constexpr (std::is_array_v<T>) {
+    const std::string_view field(key, std::extent_v<T>);
+    return field.substr(0, field.find('\0'));
+  } else {
+    return key;
+  }
+}
+
+/// The key in the type that it is stored in.
+template <class Stored, class Found>
+Stored stored_key(Found&& key) {
+  if constexpr (std::is_array_v<std::remove_reference_t<Found>>) {
+    return Stored(detail::as_text(key));
+  } else {
+    return Stored(std::forward<Found>(key));
+  }
+}
+
 template <class T>
 inline constexpr bool is_composite = false;
 template <class A, class B>

@@ -47,7 +47,7 @@ NUMASTREAM_INLINE inline bool sorts_before(const A& a, const B& b, sort_order or
   } else if constexpr (std::floating_point<A>) {
     return !(order == ascending ? a >= b : a <= b) && __builtin_isnan(a) == 0;
   } else if constexpr (text_key<A>) {
-    return order == ascending ? std::string_view(a) < std::string_view(b) : std::string_view(b) < std::string_view(a);
+    return order == ascending ? detail::as_text(a) < detail::as_text(b) : detail::as_text(b) < detail::as_text(a);
   } else {
     return static_cast<bool>(order == ascending ? a < b : b < a);
   }

@@ -47,6 +47,18 @@ consteval bool check_callback() {
   return true;
 }
 
+/// A function, or an object with one `operator()` that is no template, so its parameter types are known.
+template <class F>
+concept has_fixed_parameters = std::is_pointer_v<F> || requires { &F::operator(); };
+
+template <class F, class Reference>
+consteval bool check_not_updating_a_copy() {
+  static_assert(!has_fixed_parameters<F> || std::invocable<const F&, Reference>,
+                "numastream: this action takes T&, but the elements here are copies or temporaries, so it would not "
+                "update the source. Take `const T&` or T, or update before sorted, reversed or map");
+  return true;
+}
+
 /// An element, as predicates and keys see it: they may not take it away.
 template <class E>
 using looked_at = typename E::reference&;

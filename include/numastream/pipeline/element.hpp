@@ -52,8 +52,8 @@ template <class T, std::size_t N>
 inline constexpr bool lends_storage<std::span<T, N>> = false;
 template <class T>
 inline constexpr bool lends_storage<std::optional<T>> = lends_storage<T>;
-template <class A, class B>
-inline constexpr bool lends_storage<std::pair<A, B>> = lends_storage<A> || lends_storage<B>;
+template <class... Halves>
+inline constexpr bool lends_storage<std::pair<Halves...>> = (lends_storage<Halves> || ...);
 
 /// The lifetime of any view that a callback can make from an `E`.
 template <class E>

@@ -42,7 +42,7 @@ template <class EmitOne>
 bool emit_each(const turn& order, std::size_t count, const EmitOne& emit_one) {
   return order.at().in_steps(0, count, [&](std::size_t lo, std::size_t hi) {
     for (; lo < hi; ++lo) {
-      if (!emit_one(lo)) return false;
+      if (!emit_one(lo) || (lo % longest_piece == 0 && !order.at().wanted())) return false;
     }
     return true;
   });

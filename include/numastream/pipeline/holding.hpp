@@ -56,6 +56,24 @@ consteval hold best_hold() {
   }
 }
 
+/// What a string or container holds beyond its own size. Other types do not show it.
+template <class T>
+NUMASTREAM_INLINE inline std::size_t heap_bytes_of(const T& item) noexcept {
+  if constexpr (requires {
+                  typename T::allocator_type;
+                  item.size();
+                }) {
+    return item.size() * sizeof(typename T::value_type);
+  } else if constexpr (requires {
+                         typename T::first_type;
+                         item.second;
+                       }) {
+    return heap_bytes_of(item.first) + heap_bytes_of(item.second);
+  } else {
+    return 0;
+  }
+}
+
 /// Elements that a worker holds back for a moment. It keeps its capacity, so a run allocates it once per seat.
 template <class E, hold How = best_hold<E>()>
 class holding {
@@ -71,7 +89,7 @@ class holding {
                                   std::conditional_t<std::same_as<copy, bool>, flag, copy>>;
 
  public:
-  static constexpr std::size_t item_size = sizeof(item);  // NOLINT(bugprone-sizeof-expression)
+  static constexpr std::size_t item_size = sizeof(item);
 
   void add(reference added) {
     if constexpr (pointers) {
@@ -79,7 +97,7 @@ class holding {
     } else if constexpr (std::same_as<item, flag>) {
       items_.push_back({added});
     } else {
-      items_.emplace_back(static_cast<reference>(added));
+      heap_bytes_ += heap_bytes_of(items_.emplace_back(static_cast<reference>(added)));
     }
   }
 
@@ -99,12 +117,16 @@ class holding {
   [[nodiscard]] std::span<const value> values() const noexcept { return items_; }
   [[nodiscard]] std::size_t size() const noexcept { return items_.size(); }
   [[nodiscard]] bool full() const noexcept {
-    return How == hold::not_at_all || items_.size() >= (std::size_t{2} << 20U) / item_size;
+    return How == hold::not_at_all || (items_.size() * item_size) + heap_bytes_ >= std::size_t{2} << 20U;
   }
-  void clear() noexcept { items_.clear(); }
+  void clear() noexcept {
+    items_.clear();
+    heap_bytes_ = 0;
+  }
 
  private:
   std::vector<item> items_;
+  std::size_t heap_bytes_ = 0;
 };
 
 template <class E>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <utility>
@@ -68,15 +69,26 @@ struct stage {
   Upstream upstream;
 };
 
+/// A step's length was right for the elements before it, but these may be far slower. So a worker looks for a failure
+/// at least this often.
+inline constexpr std::size_t longest_piece = 512;
+
 /// Calls `piece(lo, hi)`, which pushes the node, over a block: once if it is sequenced, and otherwise in steps.
-template <node Node, class Piece>
+template <std::size_t Longest = longest_piece, node Node, class Piece>
 bool for_each_piece(Node& node, const block& at, Piece&& piece) {
   if constexpr (Node::shape.sequenced) {
     return piece(at.lo, at.hi);
   } else {
     return at.in_steps(at.lo, at.hi, [&](std::size_t lo, std::size_t hi) {
-      const bool more = piece(lo, hi);
-      if (at.meter != nullptr) node.account(at, lo, hi);
+      // Text's positions are bytes, and it is read a step at a time.
+      constexpr std::size_t longest = Node::shape.reads_block ? endless : Longest;
+      bool more = true;
+      std::size_t done = lo;
+      while (more && done < hi) {
+        const std::size_t start = std::exchange(done, done + std::min(hi - done, longest));
+        more = piece(start, done) && (done == hi || at.wanted());
+      }
+      if (at.meter != nullptr) node.account(at, lo, done);
       return more;
     });
   }

@@ -46,6 +46,8 @@ template <class T>
 parts<std::remove_extent_t<T>> parts_of(std::type_identity<std::shared_ptr<T>>);
 template <class Container, class = typename Container::allocator_type>
 parts<typename Container::value_type> parts_of(std::type_identity<Container>);
+template <class Path, class = decltype(Path::preferred_separator)>
+parts<typename Path::string_type> parts_of(std::type_identity<Path>);
 template <class Time>
   requires(sizeof(Time) == sizeof(typename Time::rep))
 parts<typename Time::rep> parts_of(std::type_identity<Time>);

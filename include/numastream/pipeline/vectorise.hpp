@@ -29,14 +29,14 @@ NUMASTREAM_WIDE_TARGET NUMASTREAM_VECTORISE bool call_wide(const Piece& piece, s
 
 /// Like `for_each_piece`. Where vectors could help, `piece` and the callbacks that inline into it are compiled a
 /// second time for them. It must be `NUMASTREAM_INLINE`, and keep its accumulators in locals.
-template <node Node, class Piece>
+template <std::size_t Longest = longest_piece, node Node, class Piece>
 bool for_each_vectorised_piece(Node& node, const block& at, const Piece& piece) {
   // GCC copies a larger value 16 bytes at a time, and a 32-byte load of it would then wait for both stores.
   constexpr bool fits_a_lane = std::is_trivially_copy_constructible_v<value_of<Node>> && sizeof(value_of<Node>) <= 16;
   if constexpr (Node::shape.sequenced || !fits_a_lane) {
-    return for_each_piece(node, at, piece);
+    return for_each_piece<Longest>(node, at, piece);
   } else {
-    return for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) {
+    return for_each_piece<Longest>(node, at, [&](std::size_t lo, std::size_t hi) {
       return NUMASTREAM_HAS_WIDE_TARGET ? call_wide(piece, lo, hi) : piece(lo, hi);
     });
   }

@@ -69,7 +69,9 @@ placed_array<ranked> rank_by_key(const placed_array<T>& items, const by_key<Key>
     // Strings that are made on request must be kept while their views are sorted.
     return rank_by_key(tabulate<std::string>(items.size(), owner, key_at), by_key<std::identity>{{}, order}, owner);
   } else {
-    return sort_texts(tabulate<std::string_view>(items.size(), owner, key_at), order, owner);
+    return sort_texts(
+        tabulate<std::string_view>(items.size(), owner, [=](std::size_t i) { return detail::as_text(key_at(i)); }),
+        order, owner);
   }
 }
 

@@ -84,7 +84,7 @@ struct distinct_rule : gate_rule<E> {
   NUMASTREAM_INLINE static bool insert(key_set& set, Found&& key, std::uint64_t hash) {
     const auto matches = [&](std::size_t i) NUMASTREAM_INLINE { return detail::same_key(set.keys[i].key, key); };
     if (set.index.find(hash, matches) != key_index::absent) return false;
-    set.keys.push_back({key_type(std::forward<Found>(key))});
+    set.keys.push_back({stored_key<key_type>(std::forward<Found>(key))});
     set.index.add(hash);
     return true;
   }

@@ -42,6 +42,7 @@ template <class E, class Output, class Gatherer>
 struct gather_rule : gate_rule<E> {
   using output = Output;
   using state = std::decay_t<decltype(std::invoke(std::declval<Gatherer&>().start))>;
+  static_assert(check_safe_to_keep<state, derived_views<E>>());
   using scratch = holding<output>;
   static constexpr shape shape_after(shape upstream) { return upstream.expanded(); }
 
@@ -73,8 +74,9 @@ struct gather_rule : gate_rule<E> {
 
   template <class Emit>
   NUMASTREAM_INLINE bool integrate(typename E::reference item, Emit& emit_result) {
-    using reference = typename E::reference;
     using integrator = decltype(steps.integrate);
+    using reference = std::conditional_t<std::invocable<integrator&, state&, typename E::reference, Emit&>,
+                                         typename E::reference, looked_at<E>>;
     static_assert(std::invocable<integrator&, state&, reference, Emit&>,
                   "numastream: a gatherer's integrator must take the state by reference, an element, and `auto& emit`");
     if constexpr (std::is_void_v<std::invoke_result_t<integrator&, state&, reference, Emit&>>) {

@@ -25,10 +25,12 @@ template <node Upstream, class Seed, class Function>
 struct map_with_node : stage<Upstream> {
   using state = decltype(grow_from(std::declval<const Seed&>()));
   using input = typename Upstream::output;
-  static_assert(std::invocable<const Function&, state&, typename input::reference>,
+  using argument = std::conditional_t<std::invocable<const Function&, state&, typename input::reference>,
+                                      typename input::reference, looked_at<input>>;
+  static_assert(std::invocable<const Function&, state&, argument>,
                 "numastream: map_with's function must take the worker's state by reference, and then an element");
   // The result may be a view into the state.
-  using output = temporary<input, std::invoke_result_t<const Function&, state&, typename input::reference>,
+  using output = temporary<input, std::invoke_result_t<const Function&, state&, argument>,
                            shorter(derived_views<input>, lifetime::fleeting)>;
 
   extent open(const run& owner) {
@@ -42,7 +44,7 @@ struct map_with_node : stage<Upstream> {
     // NOLINTNEXTLINE(modernize-make-unique): this way the state need not be movable.
     if (!own) own.reset(new state(grow_from(seed)));
     return this->upstream.push(at, lo, hi, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
-      return sink(std::invoke(std::as_const(function), *own, static_cast<reference_of<Upstream>>(item)));
+      return sink(std::invoke(std::as_const(function), *own, static_cast<argument>(item)));
     });
   }
 

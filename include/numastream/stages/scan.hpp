@@ -17,7 +17,6 @@ template <node Upstream, class Identity, class Operation>
 auto make_scan(Upstream upstream, Identity identity, Operation operation) {
   using input = typename Upstream::output;
   using total = typename reduced<input, Identity>::type;
-  static_assert(check_safe_to_keep<total, input::views>());
   static_assert(check_update<Operation, total, typename input::reference>());
   auto steps = make_gatherer<total>(
       [identity = std::move(identity)] { return static_cast<total>(identity); },

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -51,12 +52,45 @@ struct top_node : sorted_node<Upstream, Less> {
   std::size_t count;
 };
 
+/// Converts to a `T` and, since C++ allows only one such conversion, to nothing else.
+template <class T>
+struct exactly {
+  operator const T&() const;
+};
+
+template <class Key, class Item>
+concept takes_without_conversion = (has_fixed_parameters<Key> && std::invocable<const Key&, exactly<Item>>) ||
+                                   (!has_fixed_parameters<Key> && std::invocable<const Key&, const Item&>);
+
+/// For a key that wants the stream's own element type, where another is kept, as a map's pair is without its const.
+/// The element is rebuilt for the call, so the key must not go on referring to it.
+template <class Key, class Value>
+struct restoring_key {
+  template <class Item>
+  auto operator()(const Item& item) const {
+    const auto restored = static_cast<Value>(item);
+    using found = std::remove_cvref_t<std::invoke_result_t<const Key&, const Value&>>;
+    using stored = std::conditional_t<text_key<found> && lends_storage<Value>, std::string,
+                                      kept_as_t<found, lends_storage<Value>>>;
+    return stored_key<stored>(std::invoke(key, restored));
+  }
+
+  Key key;
+};
+
 template <node Upstream, class Key>
 auto make_sorted_by(Upstream upstream, Key key, sort_order order) {
   using item = kept_t<typename Upstream::output>;
-  static_assert(check_function<Key, const item&>());
-  static_assert(check_ordered<std::remove_cvref_t<call_result<Key, const item&>>>());
-  return sorted_node<Upstream, by_key<Key>>(std::move(upstream), {std::move(key), order});
+  using value = value_of<Upstream>;
+  if constexpr (!std::same_as<item, value> && std::constructible_from<value, const item&> &&
+                !takes_without_conversion<Key, item>) {
+    static_assert(check_function<Key, const value&>());
+    return make_sorted_by(std::move(upstream), restoring_key<Key, value>{std::move(key)}, order);
+  } else {
+    static_assert(check_function<Key, const item&>());
+    static_assert(check_ordered<std::remove_cvref_t<call_result<Key, const item&>>>());
+    return sorted_node<Upstream, by_key<Key>>(std::move(upstream), {std::move(key), order});
+  }
 }
 
 template <class Less, template <class> class Standard, class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <utility>
@@ -9,8 +10,17 @@
 
 namespace numastream::detail {
 
+/// In a sequential run a predicate may rely on what later stages did with the element before.
+template <class E>
+struct predicate_rule : gate_rule<E> {
+  void open(const run& owner) { most_held = owner.settings().sequential ? 1 : endless; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return most_held; }
+
+  std::size_t most_held = endless;
+};
+
 template <class E, class Predicate>
-struct take_while_rule : gate_rule<E> {
+struct take_while_rule : predicate_rule<E> {
   bool admit(auto& /*notes*/, looked_at<E> item) const { return static_cast<bool>(detail::call(holds, item)); }
 
   Predicate holds;
@@ -18,7 +28,7 @@ struct take_while_rule : gate_rule<E> {
 
 /// Each block finds its own first element that fails the predicate. The earliest such block's is the one that counts.
 template <class E, class Predicate>
-struct drop_while_rule : gate_rule<E> {
+struct drop_while_rule : predicate_rule<E> {
   static constexpr bool may_open_for_good = true;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
@@ -43,7 +53,8 @@ struct drop_while_rule : gate_rule<E> {
   bool drain(holding<E>& held, scratch& notes, const turn& order, auto& sink) {
     const scratch found = std::exchange(notes, {});
     if (!order.enter()) return false;
-    const std::size_t dropped = dropping ? found.prefix : 0;
+    const std::size_t dropped =
+        dropping ? std::min(found.prefix, held.size()) : 0;  // Holding the last may have thrown.
     if (dropping && found.ended) {
       if (found.failure) std::rethrow_exception(found.failure);
       dropping = false;

@@ -96,43 +96,45 @@ concept tallies = !Node::shape.sequenced && requires(const Fold& fold) { fold.st
 
 template <node Node, fold Fold>
 bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& state) {
-  return for_each_vectorised_piece(node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-    const auto adding_to = [&](auto& target) NUMASTREAM_INLINE {
-      return [&](reference_of<Node> item) NUMASTREAM_INLINE {
-        fold.add(target, static_cast<reference_of<Node>>(item));
-        return true;
-      };
-    };
-    // A local stays in registers, while `state` might alias the input.
-    if constexpr (tallies<Fold, Node>) {
-      auto tally = fold.start_tally();
-      const bool more = node.push(at, lo, hi, as_kind<sink_kind::vector>(adding_to(tally)));
-      fold.merge(state, tally);
-      return more;
-    } else if constexpr (!Node::shape.needs_own_blocks() &&
-                         requires { fold.add_to_value(*state, std::declval<reference_of<Node>>()); }) {
-      // The state is empty until the first element, and after that the loop need not ask.
-      for (; !state && lo < hi; ++lo) {
-        if (!node.push(at, lo, lo + 1, adding_to(state))) return false;
-      }
-      if (lo == hi) return true;
-      auto local = *state;
-      const bool more = node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-        fold.add_to_value(local, static_cast<reference_of<Node>>(item));
-        return true;
+  // A sum of vectors gets through the usual piece in under 100 ns.
+  return for_each_vectorised_piece<(tallies<Fold, Node> ? 8 : 1) * longest_piece>(
+      node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+        const auto adding_to = [&](auto& target) NUMASTREAM_INLINE {
+          return [&](reference_of<Node> item) NUMASTREAM_INLINE {
+            fold.add(target, static_cast<reference_of<Node>>(item));
+            return true;
+          };
+        };
+        // A local stays in registers, while `state` might alias the input.
+        if constexpr (tallies<Fold, Node>) {
+          auto tally = fold.start_tally();
+          const bool more = node.push(at, lo, hi, as_kind<sink_kind::vector>(adding_to(tally)));
+          fold.merge(state, tally);
+          return more;
+        } else if constexpr (!Node::shape.needs_own_blocks() &&
+                             requires { fold.add_to_value(*state, std::declval<reference_of<Node>>()); }) {
+          // The state is empty until the first element, and after that the loop need not ask.
+          for (; !state && lo < hi; ++lo) {
+            if (!node.push(at, lo, lo + 1, adding_to(state))) return false;
+          }
+          if (lo == hi) return true;
+          auto local = *state;
+          const bool more = node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+            fold.add_to_value(local, static_cast<reference_of<Node>>(item));
+            return true;
+          });
+          *state = local;
+          return more;
+        } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>> &&
+                             sizeof state <= 64) {
+          state_of<Fold> local = state;
+          const bool more = node.push(at, lo, hi, adding_to(local));
+          state = local;
+          return more;
+        } else {
+          return node.push(at, lo, hi, adding_to(state));
+        }
       });
-      *state = local;
-      return more;
-    } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>> &&
-                         sizeof state <= 64) {
-      state_of<Fold> local = state;
-      const bool more = node.push(at, lo, hi, adding_to(local));
-      state = local;
-      return more;
-    } else {
-      return node.push(at, lo, hi, adding_to(state));
-    }
-  });
 }
 
 template <node Node, fold Fold>
