@@ -1,66 +1,47 @@
 #pragma once
 
-#include <algorithm>
+#include <concurrentqueue/concurrentqueue.h>
+
 #include <concepts>
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <new>
 #include <optional>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "numastream/exec/channel_ring.hpp"
+#include "numastream/exec/channel_flow.hpp"
 #include "numastream/exec/turnstile.hpp"
 #include "numastream/pipeline/stream_access.hpp"
 
 namespace numastream {
 namespace detail {
 
-/// A ring with its elements.
 template <class T>
-class channel_queue : public channel_ring {
+class channel_queue : public channel_flow {
  public:
   struct cell {  // So that std::vector does not pack a bool.
     T item;
   };
 
-  explicit channel_queue(std::size_t capacity)
-      : channel_ring(capacity, sizeof(T)), cells_(std::allocator<cell>().allocate(slots())) {}
-  channel_queue(const channel_queue&) = delete;
-  channel_queue& operator=(const channel_queue&) = delete;
-  ~channel_queue() {
-    for (std::size_t number = head(); number != tail(); ++number) std::destroy_at(cell_of(number));
-    std::allocator<cell>().deallocate(cells_, slots());
-  }
+  explicit channel_queue(std::size_t capacity) : channel_flow(capacity, sizeof(T)) {}
 
   template <class From>
   bool add(From&& item) {
-    return push([&](std::size_t number) {
-      // The next push's lock waits for this one's stores, so they had better not miss the cache.
-      __builtin_prefetch(cell_of(number + 1 + (512 / sizeof(T))), 1);
-      ::new (static_cast<void*>(cell_of(number))) cell{std::forward<From>(item)};
+    return push([&] {
+      if (!cells_.enqueue(cell{std::forward<From>(item)})) throw std::bad_alloc();
     });
   }
 
-  /// Moves the first `count` elements to the end of `batch`.
-  void take(std::size_t count, std::vector<cell>& batch) {
-    const std::size_t first = head();
-    if constexpr (std::is_trivially_copyable_v<T> && std::copyable<T>) {
-      const std::size_t before_wrap = std::min(count, static_cast<std::size_t>(cells_ + slots() - cell_of(first)));
-      batch.insert(batch.end(), cell_of(first), cell_of(first) + before_wrap);
-      batch.insert(batch.end(), cells_, cells_ + (count - before_wrap));
-    } else {
-      for (std::size_t i = 0; i < count; ++i) batch.push_back(std::move(*cell_of(first + i)));
-      for (std::size_t i = 0; i < count; ++i) std::destroy_at(cell_of(first + i));
-    }
-    release(first + count);
+  /// Moves up to `most` elements to the end of `batch`, and returns how many.
+  std::size_t take(std::size_t most, std::vector<cell>& batch) {
+    return cells_.try_dequeue_bulk(reader_, std::back_inserter(batch), most);
   }
 
  private:
-  [[nodiscard]] cell* cell_of(std::size_t number) const noexcept { return cells_ + (number & (slots() - 1)); }
-
-  cell* cells_;
+  moodycamel::ConcurrentQueue<cell> cells_{0};
+  alignas(64) moodycamel::ConsumerToken reader_{cells_};
 };
 
 /// A block is whatever has arrived by its turn, so positions mean nothing here.
@@ -98,8 +79,8 @@ struct channel_node : source {
     const std::size_t most = own.limit.next();
     std::size_t count = 0;
     try {
-      if (order.wait(at)) count = queue->wait_for_batch(at, most, stop);
-      if (count > 0) queue->take(count, own.batch);
+      const auto take = [&](std::size_t up_to) { return queue->take(up_to, own.batch); };
+      if (order.wait(at)) count = queue->read_batch(at, most, stop, take);
     } catch (...) {
       order.close_after(at);
       throw;
@@ -138,15 +119,11 @@ class channel {
   bool push(const T& item)
     requires std::copy_constructible<T>
   {
-    if constexpr (std::is_trivially_copy_constructible_v<T>) {
-      return queue_->add(item);
-    } else {
-      return push(T(item));  // The copy is made before other producers are held up.
-    }
+    return queue_->add(item);
   }
 
   /// Ends the stream after the elements pushed so far. Any thread may call it, any number of times.
-  void close() noexcept { queue_->end(detail::channel_ring::state::closed); }
+  void close() noexcept { queue_->end(detail::channel_flow::state::closed); }
 
  private:
   template <std::move_constructible U>
