@@ -28,7 +28,7 @@ void meter::read(const void* address, std::size_t bytes) {
     stretch* last = pending_count_ > 0 ? &pending_[pending_count_ - 1] : nullptr;
     if (last == nullptr || last->start + last->bytes != start || last->worker_node != node ||
         last->bytes == longest_stretch) {
-      if (pending_count_ == batch) settle();
+      if (pending_count_ == (calm_ >= enough_calm ? batch : enough_calm + 1)) settle();
       last = &(pending_[pending_count_++] = {.start = start, .bytes = 0, .worker_node = node});
     }
     const std::size_t added = std::min(bytes, longest_stretch - last->bytes);
@@ -70,21 +70,22 @@ void meter::locate(std::span<const void*> addresses, std::span<int> nodes) {
 void meter::settle() {
   const std::span<const stretch> reads(pending_.data(), std::exchange(pending_count_, 0));
   if (reads.empty()) return;
+  const std::size_t each = calm_ >= enough_calm ? 1 : probes;
   std::array<const void*, batch * probes> addresses;
   std::array<int, batch * probes> nodes;
-  for (std::size_t i = 0; i < reads.size(); ++i) {
-    // The ends catch a border. The others are random, so that no regular pattern of pages can hide between them.
-    addresses[i * probes] = reads[i].start;
-    addresses[(i * probes) + 1] = reads[i].start + reads[i].bytes - 1;
-    for (std::size_t probe = 2; probe < probes; ++probe) {
-      random_ = (random_ * 1664525U) + 1013904223U;
-      addresses[(i * probes) + probe] = reads[i].start + ((random_ * std::uint64_t{reads[i].bytes}) >> 32U);
-    }
+  for (std::size_t i = 0; i < reads.size() * each; ++i) {
+    // Random places let no regular pattern of pages hide, and the two ends catch a border.
+    const stretch& read = reads[i / each];
+    random_ = (random_ * 1664525U) + 1013904223U;
+    const std::size_t end = i % each == 2 ? 0 : read.bytes - 1;
+    addresses[i] = read.start + (i % each < 2 ? (random_ * std::uint64_t{read.bytes}) >> 32U : end);
   }
-  locate(std::span(addresses).first(reads.size() * probes), std::span(nodes).first(reads.size() * probes));
+  locate(std::span(addresses).first(reads.size() * each), std::span(nodes).first(reads.size() * each));
   for (std::size_t i = 0; i < reads.size(); ++i) {
-    const std::span<const int> found = std::span(nodes).subspan(i * probes, probes);
-    const bool agree = std::ranges::count(found, found[0]) == probes;
+    const std::span<const int> found = std::span(nodes).subspan(i * each, each);
+    const bool as_before = std::exchange(last_node_, found[0]) == found[0];
+    const bool agree = each == 1 ? as_before : std::ranges::count(found, found[0]) == probes;
+    calm_ = agree && as_before ? calm_ + 1 : 0;
     if (agree && (suspicion_ == 0 || reads[i].bytes <= page_bytes())) {
       add(reads[i].worker_node, found[0], reads[i].bytes);
     } else {

@@ -16,8 +16,9 @@ namespace numastream::detail {
 
 /// One seat's record of what it read. Only the thread in that seat writes to it.
 ///
-/// Asking the kernel about every page would cost a third of a memory-bound sum. So a stretch of up to 1 MiB is probed
-/// at four pages, and page by page only where those disagree or a recent stretch was mixed.
+/// Asking the kernel about every page would be slow. So a stretch of up to 1 MiB is probed
+/// at four pages, and page by page only where those disagree or a recent stretch was mixed. After many
+/// stretches on one node, a single probe is compared with that node.
 class meter {
  public:
   explicit meter(bool simulated) noexcept : simulated_(simulated) {}
@@ -51,6 +52,7 @@ class meter {
   static constexpr std::size_t longest_stretch = std::size_t{1} << 20U;
   static constexpr std::size_t probes = 4;
   static constexpr std::size_t batch = 64;
+  static constexpr std::size_t enough_calm = 16;
 
   [[nodiscard]] int worker_node() const noexcept;
   void add(int worker_node, int memory_node, std::size_t bytes);
@@ -64,6 +66,8 @@ class meter {
   std::int64_t started_at_ = 0;
   std::uint32_t random_ = 1;
   int suspicion_ = 1;  // How many more stretches go page by page.
+  int last_node_ = no_node;
+  std::size_t calm_ = 0;  // How many stretches in a row were all on that node.
   std::size_t pending_count_ = 0;
   std::array<stretch, batch> pending_{};
 };

@@ -146,7 +146,7 @@ class group_tables {
     std::vector<std::size_t> starts;
   };
 
-  static void prefetch(std::span<const std::byte> bytes) {
+  NUMASTREAM_INLINE static void prefetch(std::span<const std::byte> bytes) {
     for (std::size_t i = 0; i < std::min<std::size_t>(bytes.size(), 2048); i += 64) __builtin_prefetch(&bytes[i]);
   }
 

@@ -54,7 +54,7 @@ class key_index {
   }
 
   /// Starts loading the place where `find` will look.
-  void prefetch(std::uint64_t hash) const noexcept {
+  NUMASTREAM_INLINE void prefetch(std::uint64_t hash) const noexcept {
     // The table has no such call, but its end lies one step past the last of its evenly spaced buckets.
     const std::size_t buckets = heads_.bucket_count();
     const std::size_t from_end = buckets - (hash & (buckets - 1));

@@ -100,8 +100,8 @@ struct channel_node : source {
 
 }  // namespace detail
 
-/// A bounded queue from any number of threads into one pipeline, `from(channel)`. Encounter order is that of the
-/// pushes.
+/// A bounded queue from any number of threads into one pipeline, `from(channel)`. Each thread's elements keep their
+/// order.
 template <std::move_constructible T>
 class channel {
  public:

@@ -71,8 +71,9 @@ struct distinct_rule : gate_rule<E> {
   }
 
   // Loads for many keys overlap here, while in the loop that inserts each would wait for the last.
-  static void warm_up(const key_set& set, std::span<const std::uint32_t> mine,
-                      const std::vector<std::uint64_t>& hashes) {
+  // Inlined, because GCC drops a call to a function that only prefetches.
+  NUMASTREAM_INLINE static void warm_up(const key_set& set, std::span<const std::uint32_t> mine,
+                                        const std::vector<std::uint64_t>& hashes) {
     for (const std::size_t i : mine) set.index.prefetch(hashes[i]);
     for (const std::size_t i : mine) {
       static_cast<void>(
