@@ -33,14 +33,14 @@ def google_benchmark(program):
 
 def prints_a_line(*command):
     def run(job):
-        _, milliseconds, answer = output_of(*command, job).strip().split(",")
-        return {"": (float(milliseconds), answer)}
+        rows = [line.split(",") for line in output_of(*command, job).split()]
+        return {"": (float(milliseconds), answer) for _, milliseconds, answer in rows}
 
     return run
 
 
 def rayon():
-    if not (shutil.which("cargo") and any(CRATES.glob("rayon-1*")) and any(CRATES.glob("sha2-*"))):
+    if not (shutil.which("cargo") and any(CRATES.glob("rayon-1*"))):
         return None
     shutil.copytree(HERE / "rayon", build / "rayon", dirs_exist_ok=True)
     (build / "rayon/.cargo").mkdir(exist_ok=True)
@@ -72,8 +72,8 @@ for job in jobs:
                for variant, (_, answer) in variants.items() if variant != "bare read"}
     if len(set(answers.values())) != 1:
         sys.exit(f"the answers to {job} disagree: {answers}")
-    times = {name: variants[""][0] for name, variants in results.items()}
-    ratio = min(times[name] for name in peers) / times["numastream -O2"]
+    times = {name: variants[""][0] for name, variants in results.items() if variants}
+    ratio = min(times[name] for name in peers if name in times) / times["numastream -O2"]
     variants = [f"{variant} {time:.1f}" for name in ("numastream -O2", "oneTBB")
                 for variant, (time, _) in results[name].items() if variant]
-    print(f"| {job} |", " | ".join(f"{time:.1f}" for time in times.values()), f"| {ratio:.2f} |", ", ".join(variants), "|", flush=True)
+    print(f"| {job} |", " | ".join(f"{times[name]:.1f}" if name in times else "" for name in entrants), f"| {ratio:.2f} |", ", ".join(variants), "|", flush=True)

@@ -1,6 +1,5 @@
 //! The suite's jobs on Rayon. It runs the jobs named as arguments, and prints "job, milliseconds, answer" for each.
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::time::Instant;
@@ -69,13 +68,6 @@ fn time<T>(job: &str, bits: u32, make: impl Fn(u64, u64) -> T, work: impl Fn(&[T
 
 fn main() {
     let (small, large) = (|_, x| x & 0xffff, |_, x: u64| x >> 1);
-    time("sha256", 24, |i, _| i + 1, |input| {
-        let words = |x: &u64| {
-            let digest = Sha256::digest(x.to_le_bytes());
-            digest.chunks(8).map(|w| u64::from_le_bytes(w.try_into().unwrap())).fold(0, u64::wrapping_add)
-        };
-        input.par_iter().map(words).reduce(|| 0, u64::wrapping_add)
-    });
     time("squares", 26, small, squares);
     time("select", 26, small, |input| {
         answer_of(&input.par_iter().filter(|x| *x % 2 == 0).map(|x| x * 3).collect::<Vec<_>>())
@@ -84,7 +76,9 @@ fn main() {
     time("cart", 22, small, |input| input.par_iter().flat_map_iter(|x| sixteen.iter().map(move |y| x ^ y)).sum());
     time("first", 26, large, |input| {
         let wanted = input[input.len() / 8];
-        *input.par_iter().find_first(|x| **x == wanted).unwrap()
+        // In waves, or else one thread searches the far half for nothing.
+        let search = |wave: &[u64]| wave.par_chunks(4096).find_map_first(|c| c.iter().copied().find(|x| *x == wanted));
+        input.chunks(1 << 20).find_map(search).unwrap()
     });
     time("sort", 24, large, |input| {
         let mut sorted = input.to_vec();
