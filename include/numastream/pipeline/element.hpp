@@ -53,7 +53,8 @@ inline constexpr bool lends_storage<std::span<T, N>> = false;
 template <class T>
 inline constexpr bool lends_storage<std::optional<T>> = lends_storage<T>;
 template <class... Halves>
-inline constexpr bool lends_storage<std::pair<Halves...>> = (lends_storage<Halves> || ...);
+inline constexpr bool lends_storage<std::pair<Halves...>> =
+    std::disjunction_v<std::bool_constant<lends_storage<Halves>>...>;
 
 /// The lifetime of any view that a callback can make from an `E`.
 template <class E>

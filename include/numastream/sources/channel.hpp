@@ -1,6 +1,10 @@
 #pragma once
 
+// <linux/fs.h> and <sys/mount.h> define a macro with the name of one of the queue's constants.
+#pragma push_macro("BLOCK_SIZE")
+#undef BLOCK_SIZE
 #include <concurrentqueue/concurrentqueue.h>
+#pragma pop_macro("BLOCK_SIZE")
 
 #include <concepts>
 #include <cstddef>
