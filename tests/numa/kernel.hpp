@@ -31,12 +31,6 @@ inline std::vector<int> nodes_of(const void* data, std::size_t bytes) {
   std::vector<void*> pages = pages_of(data, bytes);
   std::vector<int> nodes(pages.size(), -1);
   move_pages(0, pages.size(), pages.data(), nullptr, nodes.data(), 0);
-  // Automatic NUMA balancing hides a page until its next access.
-  for (std::size_t i = 0; i < pages.size(); ++i) {
-    if (nodes[i] >= 0) continue;
-    static_cast<void>(+*static_cast<volatile char*>(pages[i]));
-    move_pages(0, 1, &pages[i], nullptr, &nodes[i], 0);
-  }
   return nodes;
 }
 

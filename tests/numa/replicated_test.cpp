@@ -25,14 +25,7 @@ void on_every_cpu(const std::function<void(int)>& check) {
   }
 }
 
-/// The node of a page. Automatic balancing unmaps pages now and then, and until they are read the kernel will not say.
-int node_of(const void* address) {
-  for (int tries = 0; tries < 10; ++tries) {
-    static_cast<void>(*static_cast<const volatile char*>(address));
-    if (const int node = kernel::nodes_of(address, 1)[0]; node >= 0) return node;
-  }
-  return ns::no_node;
-}
+int node_of(const void* address) { return kernel::nodes_of(address, 1)[0]; }
 
 double share_on(int node, const table& values) {
   const std::vector<void*> pages = kernel::pages_of(values.data(), values.size() * sizeof values[0]);
