@@ -18,5 +18,7 @@ affinity executor::affinity() const noexcept { return state_->affinity; }
 stealing executor::stealing() const noexcept { return state_->stealing; }
 placement executor::placement() const noexcept { return state_->placement; }
 const worker_layout& executor::layout() const noexcept { return state_->layout; }
+std::optional<std::size_t> executor::memory() const noexcept { return state_->memory; }
+const std::string& executor::spill_folder() const noexcept { return state_->spill_folder; }
 
 }  // namespace numastream

@@ -39,6 +39,16 @@ std::string checked_cpu_list(const std::string& text) {
   return text;
 }
 
+std::optional<std::size_t> memory_budget(const executor_options& options) {
+  const auto size = setting(options.memory, "NUMASTREAM_MEMORY", [](const char* text) { return memory_size(text); });
+  return size ? std::optional(size->bytes()) : std::nullopt;
+}
+
+std::string folder_for_spills(const executor_options& options) {
+  if (options.spill_folder == "") throw error("the spill folder must have a name");
+  return setting(options.spill_folder, "TMPDIR", [](const char* text) { return text; }).value_or("/tmp");
+}
+
 // The teams with a queue, starting with the one that works on the memory nearest to `node`.
 std::vector<std::size_t> queues_nearest_first(const worker_layout& layout, int node) {
   const topology& machine = layout.machine();
@@ -83,6 +93,8 @@ executor_state::executor_state(const executor_options& options)
              setting(options.workers, "NUMASTREAM_WORKERS", parse_workers),
              setting(options.cpus, "NUMASTREAM_CPUS", checked_cpu_list)),
       cpu_list(format_cpu_list(layout.cpus())),
+      memory(memory_budget(options)),
+      spill_folder(folder_for_spills(options)),
       masks_(worker_masks(layout, affinity)) {
   const topology& machine = layout.machine();
   if (placement.which() == placement::kind::on_node) static_cast<void>(machine.node(placement.node()));

@@ -26,6 +26,8 @@ struct executor_state {
   numastream::placement placement;
   worker_layout layout;
   std::string cpu_list;
+  std::optional<std::size_t> memory;
+  std::string spill_folder;
   /// For each team, the teams that have a queue: its own first, then by distance. A team without memory has none,
   /// and shares that of the memory it works on.
   std::vector<std::vector<std::size_t>> queues_by_distance;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
 
 #include "numastream/error.hpp"
 
@@ -22,6 +25,22 @@ Policy parse(std::string_view text, const name_list& names, std::string_view wha
 }
 
 }  // namespace
+
+std::size_t memory_size::parse(std::string_view text) {
+  double amount = 0;
+  const char* const end = text.data() + text.size();
+  const auto [rest, failure] = std::from_chars(text.data(), end, amount, std::chars_format::fixed);
+  std::string unit(rest + (rest != end && *rest == ' ' ? 1 : 0), end);
+  for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  if (const std::size_t power = std::string_view("KMGT").find(unit[0]); power != std::string_view::npos) {
+    amount = std::ldexp(amount, 10 * static_cast<int>(power + 1));
+    unit.erase(0, unit.substr(1) == "IB" ? 2 : 1);
+  }
+  if (failure == std::errc{} && (unit.empty() || unit == "B") && amount >= 0x1p16 && amount <= 0x1p62) {
+    return static_cast<std::size_t>(amount);
+  }
+  throw error("\"" + std::string(text) + "\" is not a memory budget: use a size from 64K, such as 128M or 1.5G");
+}
 
 std::string to_string(affinity policy) { return std::string(affinity_names.at(static_cast<std::size_t>(policy))); }
 std::string to_string(stealing policy) { return std::string(stealing_names.at(static_cast<std::size_t>(policy))); }

@@ -32,7 +32,8 @@ run::run(const run& outer, std::size_t seats) noexcept
       executor_(outer.executor_),
       seats_(seats),
       internal_(true),
-      supervisor_(outer.supervisor_) {}
+      supervisor_(outer.supervisor_),
+      ledger_(outer.ledger_) {}
 
 run::~run() {
   for (const std::function<void()>& action : end_actions_) action();

@@ -1,12 +1,23 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
+#include <string_view>
 
 namespace numastream::detail {
 
 /// The tightest CPU quota, in CPUs, of the process's cgroup and its ancestors. Reads versions 1 and 2.
 std::optional<double> cgroup_cpu_quota(const std::filesystem::path& membership = "/proc/self/cgroup",
                                        const std::filesystem::path& mount = "/sys/fs/cgroup");
+
+/// The least memory that the limits of those cgroups leave, if the page cache were dropped.
+std::optional<std::size_t> cgroup_free_memory(const std::filesystem::path& membership = "/proc/self/cgroup",
+                                              const std::filesystem::path& mount = "/sys/fs/cgroup");
+
+/// Adds up the numbers that follow these names at the start of a file's lines. Absent if none is there.
+std::optional<std::size_t> sum_of_fields(const std::filesystem::path& file,
+                                         std::initializer_list<std::string_view> names);
 
 }  // namespace numastream::detail

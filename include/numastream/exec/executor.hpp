@@ -29,6 +29,11 @@ struct executor_options {
   std::optional<numastream::placement> placement = std::nullopt;
   /// The machine to plan for, in place of `topology::detect()`.
   std::optional<numastream::topology> topology = std::nullopt;
+  /// What one run's `sorted`, `distinct` and `grouping_by` may hold together before they spill to disk.
+  /// The default is three fifths of what is free when the run needs it.
+  std::optional<memory_size> memory = std::nullopt;
+  /// Where they spill. The default is `TMPDIR`, or else `/tmp`.
+  std::optional<std::string> spill_folder = std::nullopt;
 };
 
 /// A policy for running pipelines. It owns no threads: runs borrow the caller and oneTBB's workers.
@@ -48,6 +53,9 @@ class executor {
   [[nodiscard]] const worker_layout& layout() const noexcept;
   [[nodiscard]] const numastream::topology& topology() const noexcept { return layout().machine(); }
   [[nodiscard]] std::size_t workers() const noexcept { return layout().workers().size(); }
+  /// The memory budget in bytes, unless it is left to each run.
+  [[nodiscard]] std::optional<std::size_t> memory() const noexcept;
+  [[nodiscard]] const std::string& spill_folder() const noexcept;
 
  private:
   friend class detail::run;

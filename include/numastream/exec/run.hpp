@@ -14,6 +14,7 @@
 #include "numastream/exec/progress.hpp"
 #include "numastream/exec/supervision.hpp"
 #include "numastream/machine/placed_memory.hpp"
+#include "numastream/spill/budget.hpp"
 #include "numastream/support/function_ref.hpp"
 
 namespace numastream {
@@ -68,6 +69,7 @@ class run {
   [[nodiscard]] const run_settings& settings() const noexcept { return settings_; }
   [[nodiscard]] bool is_internal() const noexcept { return internal_; }
   [[nodiscard]] bool measured() const noexcept { return measured_; }
+  [[nodiscard]] memory_ledger& ledger() const noexcept { return *ledger_; }
 
   [[nodiscard]] stop_check stop() const noexcept;
   /// Lets a source count the progress of the next pass itself, from its `open`.
@@ -105,6 +107,8 @@ class run {
   std::unique_ptr<supervisor> own_supervisor_;
   supervisor* supervisor_;  // Internal runs share their outer run's.
   mutable std::vector<std::function<void()>> end_actions_;
+  memory_ledger own_ledger_;
+  memory_ledger* ledger_ = &own_ledger_;  // Internal runs share this too.
 };
 
 /// One `T` for each seat of a run, on cache lines of its own. Copies start empty.
