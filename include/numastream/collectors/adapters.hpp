@@ -98,6 +98,8 @@ struct teeing_fold {
   struct state {
     state_of<first_fold> first;
     state_of<second_fold> second;
+
+    void serialize(auto& archive) { archive(first, second); }
   };
   static constexpr bool exact = first_fold::exact && second_fold::exact;
 

@@ -49,6 +49,8 @@ struct sequence_fold {
     state(state&&) noexcept = default;  // And no copy, which a vector of move-only elements would claim to have.
     state& operator=(state&&) noexcept = default;
     ~state() = default;
+
+    void serialize(auto& archive) { archive(earlier, last); }
   };
   static constexpr bool exact = false;
 

@@ -14,6 +14,7 @@ namespace numastream {
 namespace detail {
 
 struct no_key {
+  no_key() = default;
   template <class Key>
   explicit no_key(const Key& /*key*/) noexcept {}
 };
@@ -25,6 +26,7 @@ struct extreme_fold {
   using key_type = typename std::conditional_t<is_own_key, std::type_identity<no_key>, kept_key<Key, E>>::type;
 
   struct champion {
+    champion() = default;
     template <class K>
     champion(K&& its_key, typename E::reference winner)
         : key(stored_key<key_type>(std::forward<K>(its_key))), item(static_cast<typename E::reference>(winner)) {}
@@ -35,6 +37,11 @@ struct extreme_fold {
       } else {
         return key;
       }
+    }
+
+    void serialize(auto& archive) {
+      if constexpr (!std::is_empty_v<key_type>) archive(key);  // An empty one shares its byte with the item.
+      archive(item);
     }
 
     [[no_unique_address]] key_type key;

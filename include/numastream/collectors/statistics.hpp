@@ -55,6 +55,9 @@ class statistics {
   T max_ = limits::has_infinity ? -limits::infinity() : limits::min();
 };
 
+template <detail::summable T>
+inline constexpr bool owning<statistics<T>> = true;
+
 namespace detail {
 
 template <class E, class Function>

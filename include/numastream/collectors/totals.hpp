@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "numastream/error.hpp"
+#include "numastream/pipeline/owning.hpp"
 #include "numastream/support/inline.hpp"
 
 namespace numastream::detail {
@@ -104,3 +105,8 @@ template <class T>
 using total_t = typename total_for<T>::type;
 
 }  // namespace numastream::detail
+
+template <std::integral T>
+inline constexpr bool numastream::owning<numastream::detail::integer_total<T>> = true;
+template <>
+inline constexpr bool numastream::owning<numastream::detail::compensated_total> = true;
