@@ -45,6 +45,8 @@
 
 namespace numastream {
 
+class cluster;
+
 /// A lazy pipeline. Nothing runs until a terminal is called; then it runs in parallel, with results in encounter order.
 /// As in Java, a stage or terminal uses the stream up. Workers share callbacks, and may call them at the same time.
 template <detail::node Node>
@@ -101,6 +103,11 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   stream progress() {
     settings_.change().draw_progress();
     return next(std::move(use()));
+  }
+  /// Gives each rank of `world` its share of the source. It needs `<numastream/cluster.hpp>` and `numastream::mpi`.
+  template <std::same_as<cluster> Cluster>
+  auto across(const Cluster& world) {
+    return share_across(world, next(std::move(use())));
   }
 
   // Stages.
