@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <climits>
 #include <system_error>
-#include <utility>
 
 namespace numastream {
 
@@ -32,22 +31,12 @@ void throw_system_error(const std::string& path, std::optional<std::uint64_t> of
   throw file_error(path, offset, std::string(action) + ": " + reason);
 }
 
-file::file(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {
-  if (descriptor_ < 0) throw_system_error(path_, {}, "cannot open");
+file::file(int descriptor, std::string_view path) : descriptor_(descriptor), path_(path) {
+  if (descriptor < 0) throw_system_error(path_, {}, "cannot open");
 }
 
-file::file(file&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)), stop_(other.stop_) {}
-
-file& file::operator=(file&& other) noexcept {
-  std::swap(descriptor_, other.descriptor_);
-  std::swap(path_, other.path_);
-  std::swap(stop_, other.stop_);
-  return *this;
-}
-
-file::~file() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+file::owned_descriptor::~owned_descriptor() {
+  if (number >= 0) ::close(number);
 }
 
 file file::open_stream(const std::string& path) {
@@ -69,26 +58,26 @@ file file::open_regular(const std::string& path) {
 
 struct stat file::status() const {
   struct stat result{};
-  if (::fstat(descriptor_, &result) != 0) throw_system_error(path_, {}, "cannot examine");
+  if (::fstat(descriptor(), &result) != 0) throw_system_error(path_, {}, "cannot examine");
   return result;
 }
 
-std::string file::descriptor_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+std::string file::descriptor_path() const { return "/proc/self/fd/" + std::to_string(descriptor()); }
 
 void file::bypass_page_cache() const {
-  if (::fcntl(descriptor_, F_SETFL, O_DIRECT) != 0) throw_system_error(path_, {}, "cannot be read with O_DIRECT");
+  if (::fcntl(descriptor(), F_SETFL, O_DIRECT) != 0) throw_system_error(path_, {}, "cannot be read with O_DIRECT");
 }
 
 bool file::should_retry(short event) const {
   if (errno != EAGAIN) return errno == EINTR;
-  ready_within(descriptor_, event, -1);
+  ready_within(descriptor(), event, -1);
   return true;
 }
 
 std::size_t file::read_up_to(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const {
   std::size_t done = 0;
   while (done < needed) {
-    const ssize_t got = ::pread(descriptor_, &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    const ssize_t got = ::pread(descriptor(), &into[done], into.size() - done, static_cast<off_t>(offset + done));
     if (got == 0) break;
     if (got > 0) {
       done += static_cast<std::size_t>(got);
@@ -106,13 +95,13 @@ void file::read_at(std::uint64_t offset, std::span<std::byte> into, std::size_t 
 
 std::size_t file::read_next(std::uint64_t offset, std::span<std::byte> into) const {
   for (;;) {
-    const ssize_t got = ::read(descriptor_, into.data(), into.size());
+    const ssize_t got = ::read(descriptor(), into.data(), into.size());
     if (got >= 0) return static_cast<std::size_t>(got);
     if (!should_retry(POLLIN)) throw_system_error(path_, offset, "cannot read");
   }
 }
 
-bool file::readable_within(int milliseconds) const { return ready_within(descriptor_, POLLIN, milliseconds); }
+bool file::readable_within(int milliseconds) const { return ready_within(descriptor(), POLLIN, milliseconds); }
 
 void file::write(std::uint64_t offset, byte_span bytes, bool positioned) const {
   while (!bytes.empty()) {
@@ -120,10 +109,10 @@ void file::write(std::uint64_t offset, byte_span bytes, bool positioned) const {
     if (stop_.possible()) {
       // A pipe that is ready takes this much without blocking.
       size = std::min<std::size_t>(size, PIPE_BUF);
-      for (stop_(); !ready_within(descriptor_, POLLOUT, 20);) stop_();
+      for (stop_(); !ready_within(descriptor(), POLLOUT, 20);) stop_();
     }
-    const ssize_t put = positioned ? ::pwrite(descriptor_, bytes.data(), size, static_cast<off_t>(offset))
-                                   : ::write(descriptor_, bytes.data(), size);
+    const ssize_t put = positioned ? ::pwrite(descriptor(), bytes.data(), size, static_cast<off_t>(offset))
+                                   : ::write(descriptor(), bytes.data(), size);
     if (put >= 0) {
       offset += static_cast<std::uint64_t>(put);
       bytes = bytes.subspan(static_cast<std::size_t>(put));

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "numastream/exec/supervision.hpp"
 #include "numastream/storage/file_error.hpp"
@@ -26,10 +27,7 @@ inline bool names_standard_input(std::string_view path) { return path == "-" || 
 class file {
  public:
   /// Takes over the result of a call such as `open`, and throws if that failed.
-  file(int descriptor, std::string path);
-  file(file&& other) noexcept;
-  file& operator=(file&& other) noexcept;
-  ~file();
+  file(int descriptor, std::string_view path);
 
   /// Opens anything readable but a directory. `-` is standard input.
   static file open_stream(const std::string& path);
@@ -37,7 +35,7 @@ class file {
   /// Opens a regular file, to be read at any offset.
   static file open_regular(const std::string& path);
 
-  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_.number; }
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   [[nodiscard]] struct stat status() const;
   [[nodiscard]] std::uint64_t size() const { return static_cast<std::uint64_t>(status().st_size); }
@@ -72,10 +70,22 @@ class file {
   [[noreturn]] void fail(std::optional<std::uint64_t> offset, std::string_view cause) const;
 
  private:
+  struct owned_descriptor {
+    explicit owned_descriptor(int opened) noexcept : number(opened) {}
+    owned_descriptor(owned_descriptor&& other) noexcept : number(std::exchange(other.number, -1)) {}
+    owned_descriptor& operator=(owned_descriptor&& other) noexcept {
+      std::swap(number, other.number);
+      return *this;
+    }
+    ~owned_descriptor();
+
+    int number;
+  };
+
   void write(std::uint64_t offset, byte_span bytes, bool positioned) const;
   [[nodiscard]] bool should_retry(short event) const;
 
-  int descriptor_;
+  owned_descriptor descriptor_;  // First, so that it is closed if the path cannot be copied.
   std::string path_;
   stop_check stop_;
 };

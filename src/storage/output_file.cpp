@@ -49,11 +49,11 @@ std::string unused_name_beside(const fs::path& target) {
 /// there it gets a hidden one, which is stored in `name`.
 file create_beside(const fs::path& target, const std::string& path, mode_t mode, std::string& name) {
   int descriptor = ::open(folder_of(target).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
-  if (descriptor < 0) {
-    name = unused_name_beside(target);
-    descriptor = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-  }
+  if (descriptor >= 0) return {descriptor, path};
+  std::string hidden = unused_name_beside(target);
+  descriptor = ::open(hidden.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
   if (descriptor < 0) throw_system_error(path, {}, "cannot create a file in " + folder_of(target).string());
+  name = std::move(hidden);
   return {descriptor, path};
 }
 
@@ -87,15 +87,15 @@ output_file::output_file(const std::string& path, stop_check stop) : stop_(stop)
   if (is_stream()) contents_.give_up_on(stop);
 }
 
-output_file::~output_file() {
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+output_file::temporary_name::~temporary_name() {
+  if (!text.empty()) ::unlink(text.c_str());
 }
 
 file output_file::open(const std::string& path) {
   const fs::path target = follow_links(path);
   if (const int descriptor = path == "-" ? STDOUT_FILENO : own_descriptor(target); descriptor >= 0) {
     if (descriptor == STDOUT_FILENO) std::fflush(stdout);
-    return {::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), path == "-" ? "standard output" : path};
+    return {::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), path == "-" ? "standard output" : std::string_view(path)};
   }
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
@@ -106,16 +106,14 @@ file output_file::open(const std::string& path) {
     throw_system_error(path, {}, "cannot overwrite");
   }
   target_ = fs::absolute(target);
-  file created = create_beside(target_, path, exists ? 0600 : 0666, temporary_);
+  file created = create_beside(target_, path, exists ? 0600 : 0666, temporary_.text);
   if (exists) inherit_access(created, target_, old);
   return created;
 }
 
 file output_file::scratch() const {
-  std::string name;
-  file created = create_beside(target_, contents_.path(), 0600, name);
-  if (!name.empty()) ::unlink(name.c_str());
-  return created;
+  temporary_name name;
+  return create_beside(target_, contents_.path(), 0600, name.text);
 }
 
 void output_file::commit() {
@@ -123,20 +121,22 @@ void output_file::commit() {
   const std::string& path = contents_.path();
   if (::fsync(contents_.descriptor()) != 0) throw_system_error(path, {}, "cannot write to disk");
   stop_();
-  if (temporary_.empty()) {
+  // Nothing may throw once the file is in place.
+  const fs::path folder = folder_of(target_);
+  if (temporary_.text.empty()) {
     // A link cannot replace a file, so it takes a rename as well.
-    const std::string name = unused_name_beside(target_);
+    std::string name = unused_name_beside(target_);
     if (::linkat(AT_FDCWD, contents_.descriptor_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       throw_system_error(path, {}, "cannot name the finished file");
     }
-    temporary_ = name;
+    temporary_.text = std::move(name);
   }
-  if (::rename(temporary_.c_str(), target_.c_str()) != 0) throw_system_error(path, {}, "cannot replace");
-  temporary_.clear();
+  if (::rename(temporary_.text.c_str(), target_.c_str()) != 0) throw_system_error(path, {}, "cannot replace");
+  temporary_.text.clear();
   // The file is in place by now, so a folder that cannot be read or synced is no reason to report failure.
-  if (const int folder = ::open(folder_of(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {
-    ::fsync(folder);
-    ::close(folder);
+  if (const int entries = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); entries >= 0) {
+    ::fsync(entries);
+    ::close(entries);
   }
 }
 

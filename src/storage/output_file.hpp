@@ -13,7 +13,6 @@ class output_file {
   explicit output_file(const std::string& path, stop_check stop = stop_check());
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
-  ~output_file();
 
   [[nodiscard]] const file& contents() const noexcept { return contents_; }
 
@@ -26,11 +25,21 @@ class output_file {
   void commit();
 
  private:
+  /// Unlinked at the end, unless it is empty.
+  struct temporary_name {
+    temporary_name() = default;
+    temporary_name(const temporary_name&) = delete;
+    temporary_name& operator=(const temporary_name&) = delete;
+    ~temporary_name();
+
+    std::string text;
+  };
+
   file open(const std::string& path);
 
   stop_check stop_;
-  std::string target_;     // The path with its links resolved.
-  std::string temporary_;  // The name of the contents before `commit`, while they have one.
+  std::string target_;        // The path with its links resolved.
+  temporary_name temporary_;  // The name of the contents before `commit`, while they have one.
   file contents_;
 };
 

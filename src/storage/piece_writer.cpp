@@ -19,7 +19,7 @@ void piece_writer::append(byte_span bytes) {
   input_size_ += bytes.size();
   while (!bytes.empty()) {
     const byte_span part = bytes.first(std::min(bytes.size(), piece_size - filled_));
-    std::ranges::copy(part, slot_of(submitted_).input.first(piece_size).subspan(filled_).begin());
+    std::copy_n(part.data(), part.size(), slot_of(submitted_).input.first(piece_size).data() + filled_);
     filled_ += part.size();
     bytes = bytes.subspan(part.size());
     if (filled_ == piece_size) submit();

@@ -130,7 +130,7 @@ byte_span record_cursor::in_native_form(byte_span elements) {
   if (source_->swap_bytes) {
     reverse_scalars(source_->type, elements, copy.data());
   } else {
-    std::ranges::copy(elements, copy.begin());
+    std::copy_n(elements.data(), elements.size(), copy.data());
   }
   return copy;
 }

@@ -81,7 +81,7 @@ class file_scan final : public record_scan {
 void load_block(const record_file& source, record_cursor& cursor, std::size_t block, std::byte* image) {
   const byte_span stored = cursor.read_block(block);
   const index_entry& entry = cursor.block();
-  std::ranges::copy(stored, image + (entry.offset - source.data_offset));
+  std::copy_n(stored.data(), stored.size(), image + (entry.offset - source.data_offset));
   if (source.has_index) {
     std::memcpy(image + (source.data_end - source.data_offset) + block * sizeof(entry), &entry, sizeof(entry));
   }

@@ -51,6 +51,7 @@ class gzip_decompressor final : public text_decoder::decompressor {
     stream_.avail_out = static_cast<uInt>(out.size());
     const int result = inflate(&stream_, Z_NO_FLUSH);
     in = in.last(stream_.avail_in);
+    if (result == Z_MEM_ERROR) throw std::bad_alloc();
     if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR) {
       throw malformed(std::string("corrupt gzip data: ") + (stream_.msg != nullptr ? stream_.msg : zError(result)));
     }
@@ -127,7 +128,7 @@ std::optional<std::size_t> text_decoder::read(std::span<std::byte> out) {
   if (decompressor_) return decompress(out);
   if (pending_.empty()) return read_raw(out);
   const std::size_t size = std::min(out.size(), pending_.size());
-  std::ranges::copy(pending_.first(size), out.begin());
+  std::copy_n(pending_.data(), size, out.data());
   pending_ = pending_.subspan(size);
   return size;
 }

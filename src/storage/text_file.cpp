@@ -15,6 +15,12 @@ struct signature {
   std::string_view bytes;
   std::string_view format;
   std::optional<text_encoding> encoding;
+
+  /// As far as both go. A question mark stands for any byte.
+  [[nodiscard]] bool agrees_with(std::string_view start) const {
+    const auto same = [](char own, char other) { return own == other || own == '?'; };
+    return std::ranges::equal(bytes.substr(0, start.size()), start.substr(0, bytes.size()), same);
+  }
 };
 
 constexpr std::array signatures{
@@ -22,7 +28,7 @@ constexpr std::array signatures{
     signature{"\x28\xb5\x2f\xfd", "zstd", text_encoding::zstd},
     signature{"\x50\x2a\x4d\x18", "zstd", text_encoding::zstd},  // The skippable frame that pzstd starts with.
     signature{"\xfd\x37\x7a\x58\x5a\x00"sv, "xz", {}},
-    signature{"BZh91AY&SY", "bzip2", {}},
+    signature{"BZh?1AY&SY", "bzip2", {}},
     signature{"\x04\x22\x4d\x18", "lz4", {}},
     signature{"PK\x03\x04", "zip", {}},
 };
@@ -59,13 +65,13 @@ file text_file::open() const {
 
 bool could_begin_signature(std::string_view start) {
   return std::ranges::any_of(signatures, [&](const signature& known) {
-    return start.size() < known.bytes.size() && known.bytes.starts_with(start);
+    return start.size() < known.bytes.size() && known.agrees_with(start);
   });
 }
 
 text_encoding encoding_of(const file& input, std::string_view start) {
   for (const signature& known : signatures) {
-    if (!start.starts_with(known.bytes)) continue;
+    if (start.size() < known.bytes.size() || !known.agrees_with(start)) continue;
     if (known.encoding) return *known.encoding;
     input.fail(0, "is compressed with " + std::string(known.format) + "; only gzip and zstd are read, so unpack it");
   }

@@ -14,7 +14,7 @@ std::optional<std::size_t> text_stream::pull(std::span<std::byte> out) {
     return decoder_.read(out);
   }
   const std::size_t size = std::min(out.size(), carried.size());
-  std::ranges::copy(carried.first(size), out.begin());
+  std::copy_n(carried.data(), size, out.data());
   carried_used_ += size;
   return size;
 }
