@@ -1,18 +1,9 @@
-#include <list>
+#include "property/on_numastream.hpp"
 
-#include "property/erased.hpp"
-#include "property/program.hpp"
+#include <list>
 
 namespace property {
 namespace {
-
-pipeline source_of(const step& source, const ns::executor& exec) {
-  const number size = source.argument;
-  auto values = ns::range(0, size).on(exec).map(scramble);
-  if (source.name == "array") return erase(ns::from(values.to_array()));
-  if (source.name == "list") return erase(ns::from(values.collect(ns::to<std::list>())));
-  return erase(ns::iterate(number{0}, [](number x) { return x + 1; }).map(scramble).limit(size));
-}
 
 // Outside the template, so that each callback is one type for all four shapes.
 auto not_multiple_of(number divisor) {
@@ -77,16 +68,27 @@ numbers finish(Stream in, const std::string& name, number n) {
 
 }  // namespace
 
+pipeline source_of(const step& source, const ns::executor& exec) {
+  const number size = source.argument;
+  auto values = ns::range(0, size).on(exec).map(scramble);
+  if (source.name == "array") return erase(ns::from(values.to_array()));
+  if (source.name == "list") return erase(ns::from(values.collect(ns::to<std::list>())));
+  return erase(ns::iterate(number{0}, [](number x) { return x + 1; }).map(scramble).limit(size));
+}
+
+pipeline add_stage(pipeline so_far, const step& stage) {
+  return std::visit([&](auto& in) { return add_stage(std::move(in), stage.name, stage.argument); }, so_far);
+}
+
+numbers finish(pipeline whole, const step& terminal) {
+  return std::visit([&](auto& in) { return finish(std::move(in), terminal.name, terminal.argument); }, whole);
+}
+
 numbers run_on_numastream(const program& text, const ns::executor& exec, std::size_t grain) {
-  std::optional<pipeline> so_far = source_of(text.source, exec);
-  for (const step& stage : text.stages) {
-    so_far.emplace(std::visit([&](auto& in) { return add_stage(std::move(in), stage.name, stage.argument); }, *so_far));
-  }
-  return std::visit(
-      [&](auto& in) {
-        return finish(grain > 0 ? in.on(exec).grain(grain) : in.on(exec), text.terminal.name, text.terminal.argument);
-      },
-      *so_far);
+  pipeline so_far = source_of(text.source, exec);
+  for (const step& stage : text.stages) so_far = add_stage(std::move(so_far), stage);
+  std::visit([&](auto& in) { in = grain > 0 ? in.on(exec).grain(grain) : in.on(exec); }, so_far);
+  return finish(std::move(so_far), text.terminal);
 }
 
 }  // namespace property

@@ -11,6 +11,20 @@ std::string to_string(const program& text) {
   return line;
 }
 
+std::vector<std::string> stages_in_java(int version) {
+  std::vector<std::string> names{"filter",    "map",    "flat_map",   "flat_map_gated", "map_multi",
+                                 "limit",     "skip",   "take_while", "drop_while",     "distinct",
+                                 "sorted_by", "append", "prepend"};
+  if (version >= 24) names.insert(names.end(), {"scan", "window_fixed", "window_sliding"});
+  return names;
+}
+
+std::vector<std::string> all_stages() {
+  std::vector<std::string> names = stages_in_java(24);
+  names.insert(names.end(), {"step_by", "enumerate", "reversed"});
+  return names;
+}
+
 program random_program(std::mt19937& random, const std::vector<std::string>& stage_names) {
   const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
   const auto up_to = [&](number most) { return static_cast<number>(random() % (most + 1)); };

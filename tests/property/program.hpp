@@ -27,6 +27,9 @@ struct program {
 /// "source argument stage argument ... terminal argument"
 std::string to_string(const program& text);
 
+std::vector<std::string> stages_in_java(int version);
+std::vector<std::string> all_stages();
+
 /// Its stages are drawn from `stage_names`.
 program random_program(std::mt19937& random, const std::vector<std::string>& stage_names);
 

@@ -11,18 +11,6 @@
 namespace property {
 namespace {
 
-using names = std::vector<std::string>;
-
-const names in_java_17{"filter",     "map",        "flat_map", "flat_map_gated", "map_multi", "limit",  "skip",
-                       "take_while", "drop_while", "distinct", "sorted_by",      "append",    "prepend"};
-const names gatherers{"scan", "window_fixed", "window_sliding"};
-const names not_in_java{"step_by", "enumerate", "reversed"};
-
-names operator+(names a, const names& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 numbers run_somehow(const program& text, std::mt19937& random) {
   const auto& executors = support::executors();
   const std::size_t grain = std::array{0, 0, 1, 3, 100}[random() % 5];
@@ -36,7 +24,7 @@ std::mt19937 seeded() { return std::mt19937(GTEST_FLAG_GET(random_seed)); }
 TEST(property, random_pipelines_equal_plain_loops) {
   std::mt19937 random = seeded();
   for (int round = 0; round < 1500; ++round) {
-    const program text = random_program(random, in_java_17 + gatherers + not_in_java);
+    const program text = random_program(random, all_stages());
     ASSERT_EQ(run_somehow(text, random), run_as_loops(text)) << to_string(text);
   }
 }
@@ -62,7 +50,7 @@ TEST(differential, random_pipelines_equal_javas) {
   {
     std::ofstream file(path);
     for (program& text : programs) {
-      text = random_program(random, version >= 24 ? in_java_17 + gatherers : in_java_17);
+      text = random_program(random, stages_in_java(version));
       file << to_string(text) << '\n';
     }
   }
