@@ -37,6 +37,7 @@
 #include "numastream/stages/while.hpp"
 #include "numastream/stages/windows.hpp"
 #include "numastream/storage/file_terminals.hpp"
+#include "numastream/support/element_count.hpp"
 #include "numastream/terminals/collect.hpp"
 #include "numastream/terminals/find.hpp"
 #include "numastream/terminals/in_order.hpp"
@@ -80,9 +81,9 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   /// Lets `collect` and `reduce` take elements in any order, with one state per worker.
   stream unordered() { return with(&detail::run_settings::unordered, true); }
   /// Cuts the source into blocks of this many positions, or a multiple where that would make over 65,536 blocks.
-  stream grain(std::size_t positions) {
+  stream grain(element_count positions) {
     if (positions == 0) throw error("a grain must be at least 1, not 0");
-    return with(&detail::run_settings::grain, positions);
+    return with(&detail::run_settings::grain, std::size_t{positions});
   }
   /// Adds what the run reads to `report`, which must outlive the terminal.
   stream measure(locality_report& report) { return with(&detail::run_settings::report, &report); }
@@ -175,11 +176,11 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
 
   /// The first `count` elements. After `sorted` it selects them without sorting the rest.
-  auto limit(std::size_t count) { return next(detail::make_limit(std::move(use()), count)); }
+  auto limit(element_count count) { return next(detail::make_limit(std::move(use()), count)); }
   /// All but the first `count` elements.
-  auto skip(std::size_t count) { return next(detail::make_skip(std::move(use()), count)); }
+  auto skip(element_count count) { return next(detail::make_skip(std::move(use()), count)); }
   /// The first element, and every `step`th after it.
-  auto step_by(std::size_t step) { return next(detail::make_step(std::move(use()), step)); }
+  auto step_by(element_count step) { return next(detail::make_step(std::move(use()), step)); }
 
   /// The elements before the first that fails `predicate`.
   template <callback Predicate>
@@ -226,9 +227,9 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return next(detail::make_scan(std::move(use()), std::move(identity), std::move(operation)));
   }
   /// Consecutive `std::vector`s of `size` elements. The last may be shorter.
-  auto window_fixed(std::size_t size) { return gate(detail::fixed_window_rule<element>(size)); }
+  auto window_fixed(element_count size) { return gate(detail::fixed_window_rule<element>(size)); }
   /// Every `size` adjacent elements, as a `std::vector`. A shorter stream that is not empty gives one short window.
-  auto window_sliding(std::size_t size) { return gate(detail::sliding_window_rule<element>(size)); }
+  auto window_sliding(element_count size) { return gate(detail::sliding_window_rule<element>(size)); }
 
   /// A stateful stage of your own: see `make_gatherer`.
   template <class Out, std::invocable Start, callback Integrate, callback Finish>

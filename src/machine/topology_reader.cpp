@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
+#include <sstream>
 #include <system_error>
 #include <tuple>
 
@@ -14,6 +15,24 @@
 #include "numastream/machine/topology.hpp"
 
 namespace numastream {
+namespace {
+
+// hwloc builds whatever it is told to, which for a slip of a few digits takes hours.
+void check_synthetic_size(const std::string& description) {
+  const auto most_cpus = static_cast<double>(detail::cpu_mask().size());
+  double cpus = 1;
+  std::istringstream levels(description);
+  for (std::string level; levels >> level;) {
+    level.erase(std::min(level.find_first_of("(["), level.size()));
+    cpus *= std::max(std::strtod(level.c_str() + (level.find(':') + 1), nullptr), 1.0);
+  }
+  if (cpus > most_cpus) {
+    throw error("\"" + description + "\" has more than the " + std::to_string(detail::cpu_mask().size()) +
+                " CPUs that Linux supports");
+  }
+}
+
+}  // namespace
 
 /// Turns hwloc's tree into a `topology`.
 class topology_reader {
@@ -136,6 +155,7 @@ topology topology::from_xml(const std::string& path) {
 }
 
 topology topology::from_synthetic(const std::string& description) {
+  check_synthetic_size(description);
   topology_reader reader;
   if (hwloc_topology_set_synthetic(reader.tree(), description.c_str()) != 0) {
     throw error("\"" + description + "\" is not an hwloc synthetic topology, such as \"numa:4 core:4 pu:1\"");

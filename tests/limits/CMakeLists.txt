@@ -1,0 +1,1 @@
+numastream_tests(limits_tests)
