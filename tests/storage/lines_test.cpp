@@ -2,12 +2,11 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <mutex>
 #include <random>
-#include <set>
-#include <thread>
 
 #include "storage/files.hpp"
+#include "support/executors.hpp"
+#include "support/rendezvous.hpp"
 
 namespace {
 
@@ -60,6 +59,12 @@ TEST_F(text_files, byte_order_marks) {
   EXPECT_FAILURE(count_lines_of(save("be", "\xfe\xff\0h\0\n"sv)), path("be"), "UTF-16");
   save_lines({"\xff\xfeh"}, path("le.gz"));
   EXPECT_FAILURE(count_lines_of(path("le.gz")), "UTF-16");
+}
+
+TEST_F(text_files, archives_that_cannot_be_read_are_named) {
+  for (const char* start : {"BZh11AY&SY", "BZh91AY&SY"}) EXPECT_FAILURE(count_lines_of(save("a", start)), "bzip2");
+  EXPECT_FAILURE(count_lines_of(save("a", "PK\3\4...")), "zip");
+  EXPECT_EQ(split("BZh9"), strings{"BZh9"});
 }
 
 TEST_F(text_files, any_mix_of_terminators_at_any_grain_on_every_instruction_set) {
@@ -154,17 +159,11 @@ TEST_F(text_files, files_whose_size_is_not_their_length) {
 }
 
 TEST_F(text_files, slow_lines_run_on_several_workers) {
-  if (ns::executor::standard().workers() < 2) GTEST_SKIP() << "one worker";
   for (const char* name : {"few.txt", "few.gz"}) {
     save_lines(counted(0, 100), path(name));
-    std::mutex mutex;
-    std::set<std::thread::id> threads;
-    ns::lines(path(name)).for_each([&](std::string_view) {
-      std::this_thread::sleep_for(2ms);
-      const std::scoped_lock lock(mutex);
-      threads.insert(std::this_thread::get_id());
-    });
-    EXPECT_GT(threads.size(), 1U) << name;
+    support::rendezvous two(2);
+    ns::lines(path(name)).on(support::simulated(2)).for_each([&](std::string_view) { two.meet(); });
+    EXPECT_TRUE(two.met()) << name;
   }
 }
 

@@ -6,8 +6,14 @@
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
+#include <numeric>
+#include <random>
+#include <thread>
 
 #include "storage/files.hpp"
+#include "support/child_process.hpp"
+#include "support/deny_system_calls.hpp"
 
 namespace {
 
@@ -15,15 +21,34 @@ namespace fs = std::filesystem;
 
 class writers : public with_files {
  protected:
-  /// Writes a few megabytes to `target` in one of `ways` ways, and calls `midway` once during that.
-  void write(int way, void (*midway)()) const {
-    auto values = ns::range(std::uint64_t{0}, std::uint64_t{2'000'000}).map([midway](std::uint64_t i) {
+  /// Writes a few megabytes, and calls `midway` once during that.
+  void write(int way, const std::function<void()>& midway) const {
+    write(way, ns::range(std::uint64_t{0}, std::uint64_t{2'000'000}).map([&midway](std::uint64_t i) {
       if (i == 1'500'000) midway();
       return i * i * 0x9e3779b97f4a7c15;
-    });
+    }));
+  }
+
+  /// Writes to `target` in one of `ways` ways.
+  template <class Node>
+  void write(int way, ns::stream<Node> values) const {
     if (way < 2) return values.write_stored(target, {.compress = way == 1});
     if (way == 2) return values.write_raw(target);
     way == 3 ? values.write_npy(target) : values.write_lines(target);
+  }
+
+  /// Starts no thread, so that the process can still fork.
+  [[nodiscard]] numbers read(int way) const {
+    if (way == 4) {
+      std::ifstream text(target);
+      return {std::istream_iterator<std::uint64_t>(text), {}};
+    }
+    using column = ns::stored<std::uint64_t>;
+    return ns::from(way < 2    ? column::open(target)
+                    : way == 2 ? column::open_raw(target)
+                               : column::open_npy(target))
+        .sequential()
+        .to_vector();
   }
 
   void expect_only_the_old_file() const {
@@ -69,6 +94,69 @@ TEST_F(writers, kill_9_leaves_the_old_file) {
     EXPECT_TRUE(testing::KilledBySignal(SIGKILL)(status));
     expect_only_the_old_file();
   }
+}
+
+TEST_F(writers, kill_9_at_any_moment_leaves_the_old_file_or_the_new_one) {
+  constexpr std::uint64_t length = 100'000;
+  const auto generation = [](std::uint64_t number) {
+    numbers values(length);
+    std::iota(values.begin(), values.end(), number * length);
+    return values;
+  };
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    const int way = round % ways;
+    std::array<int, 2> finished{};
+    ASSERT_EQ(pipe(finished.data()), 0);
+    const auto started = std::chrono::steady_clock::now();
+    const pid_t child = fork();
+    ASSERT_GE(child, 0);
+    // The child replaces the file again and again, and sends a byte after each time.
+    if (child == 0) {
+      close(finished[0]);
+      try {
+        for (std::uint64_t number = 1;; ++number) {
+          write(way, ns::from(generation(number)));
+          if (::write(finished[1], "", 1) != 1) break;
+        }
+      } catch (const std::exception& problem) {
+        std::fputs(problem.what(), stderr);
+      }
+      _exit(1);
+    }
+    close(finished[1]);
+    char byte = 0;
+    std::uint64_t writes = ::read(finished[0], &byte, 1);
+    const auto one_write = std::chrono::steady_clock::now() - started;
+    std::this_thread::sleep_for(one_write * std::uniform_real_distribution()(random));
+    kill(child, SIGKILL);
+    int status = 0;
+    waitpid(child, &status, 0);
+    while (::read(finished[0], &byte, 1) == 1) ++writes;
+    close(finished[0]);
+    ASSERT_TRUE(testing::KilledBySignal(SIGKILL)(status));
+    const numbers found = read(way);
+    ASSERT_TRUE(found == generation(writes) || found == generation(writes + 1)) << "round " << round;
+  }
+}
+
+TEST_F(writers, a_file_system_without_nameless_files_gets_hidden_ones) {
+  support::in_child_process([&] {
+    support::deny_nameless_files();
+    for (int way = 0; way < ways; ++way) {
+      save("target", "old");
+      const auto look_and_fail = [&] {
+        EXPECT_THAT(listing(), testing::ElementsAre(testing::EndsWith(".partial"), "target"));
+        throw std::domain_error("midway");
+      };
+      EXPECT_THROW(write(way, look_and_fail), std::domain_error);
+      expect_only_the_old_file();
+      write(way, ns::from(numbers{1, 2, 3}));
+      EXPECT_EQ(read(way), (numbers{1, 2, 3}));
+      EXPECT_EQ(listing(), strings{"target"});
+    }
+    fs::remove_all(folder);
+  });
 }
 
 TEST_F(writers, links_and_permissions_stay) {
