@@ -1,10 +1,12 @@
 #include "command/commands.hpp"
 
 #include <CLI/CLI.hpp>
+#include <cstdio>
 #include <iostream>
 
 #include "command/support/progress.hpp"
 #include "command/support/text.hpp"
+#include "numastream/error.hpp"
 #include "numastream/version.hpp"
 
 namespace numastream::command {
@@ -32,6 +34,7 @@ int run_command_line(int argc, const char* const* argv, const std::function<void
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) std::cout << app.help();
+    if (!std::cout.flush() || std::fflush(stdout) != 0) throw error("cannot write to standard output");
     return interruption() == 0 ? 0 : 128 + interruption();
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "exec/interrupts.hpp"
@@ -46,11 +47,22 @@ void relay_signal(const std::stop_token& retired, const std::stop_source& source
   if (received != 0) source.request_stop();
 }
 
+// Under nohup, and in a program that gives SIGHUP a meaning of its own, it does not mean stop.
+bool hangup_would_kill() {
+  struct sigaction current = {};
+  return sigaction(SIGHUP, nullptr, &current) == 0 && current.sa_handler == SIG_DFL;
+}
+
 struct listener {
+  listener() {
+    if (hangup_would_kill()) hangup.emplace(SIGHUP, SA_RESTART);
+  }
+
   std::stop_source source;
   std::jthread relay{relay_signal, source};
   scoped_handler interrupt{SIGINT, SA_RESTART | SA_RESETHAND};
   scoped_handler terminate{SIGTERM, SA_RESTART};
+  std::optional<scoped_handler> hangup;
 };
 
 std::mutex mutex;
@@ -74,7 +86,10 @@ interrupt_guard::~interrupt_guard() {
   received = 0;
 }
 
-int interrupt_guard::signal() const noexcept { return token_.stop_requested() ? received.load() : 0; }
+int interrupt_guard::signal() const noexcept {
+  detail::deliver_interrupt();
+  return token_.stop_requested() ? received.load() : 0;
+}
 
 void detail::deliver_interrupt() {
   if (received == 0) return;

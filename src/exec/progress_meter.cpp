@@ -23,13 +23,6 @@ void put_amount(std::ostream& out, double amount, progress_unit unit) {
       << prefixes[power] << (bytes ? "B" : "");
 }
 
-void draw(std::string line) {
-  // A line that wraps could not be erased.
-  winsize window{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) line = line.substr(0, window.ws_col - 1U);
-  std::fprintf(stderr, "\r%s\033[K", line.c_str());
-}
-
 }  // namespace
 
 std::string to_string(const progress_report& report) {
@@ -58,11 +51,18 @@ std::string to_string(const progress_report& report) {
 
 namespace detail {
 
+void draw_progress_line(std::string line) {
+  // A line that wraps could not be erased.
+  winsize window{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) line = line.substr(0, window.ws_col - 1U);
+  std::fprintf(stderr, "\r%s\033[K", line.c_str());
+}
+
 progress_meter::progress_meter(const progress_callback& callback, bool draws_bar, std::size_t seats)
     : callback_(callback), draws_bar_(draws_bar), tallies_(seats) {}
 
 progress_meter::~progress_meter() {
-  if (draws_bar_) draw("");
+  if (draws_bar_) draw_progress_line("");
 }
 
 bool progress_meter::announce(std::optional<std::uint64_t> total, progress_unit unit) {
@@ -100,7 +100,7 @@ void progress_meter::report() {
   for (const tally& each : tallies_) current_.done += each.done.load(std::memory_order_relaxed);
   current_.done = std::min(current_.done, current_.total.value_or(current_.done));
   current_.seconds = static_cast<double>(now() - began_at_) / 1e9;
-  if (draws_bar_) draw(to_string(current_));
+  if (draws_bar_) draw_progress_line(to_string(current_));
   if (callback_) callback_(current_);
   due_at_ = now() + interval;
 }

@@ -123,6 +123,18 @@ TEST(interrupt_guard, turns_signals_into_a_stop_and_puts_the_handlers_back) {
   }
 }
 
+TEST(interrupt_guard, a_hangup_stops_it_only_if_it_would_have_ended_the_process) {
+  for (const auto disposition : {SIG_DFL, SIG_IGN}) {
+    const auto before = std::signal(SIGHUP, disposition);
+    {
+      const ns::interrupt_guard guard;
+      std::raise(SIGHUP);
+      EXPECT_EQ(guard.signal(), disposition == SIG_DFL ? SIGHUP : 0);
+    }
+    EXPECT_EQ(std::signal(SIGHUP, before), disposition);
+  }
+}
+
 TEST(interrupt_guard, a_second_interrupt_ends_the_process) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto interrupt_twice = [] {

@@ -199,6 +199,11 @@ TEST_F(command, ctrl_c_still_writes_the_report_and_a_pause_shows_as_a_stall) {
   EXPECT_THAT(read("report.html"), HasSubstr("Interrupted"));
 }
 
+TEST_F(command, output_that_cannot_be_written_is_a_failure) {
+  before_exec = [] { dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO); };
+  expect_refusal("topology --json", "cannot write to standard output");
+}
+
 TEST_F(command, a_terminal_gets_a_progress_bar) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
   ASSERT_EQ(unlockpt(terminal), 0);
@@ -209,7 +214,7 @@ TEST_F(command, a_terminal_gets_a_progress_bar) {
   std::string shown;
   for (char c = 0; ::read(terminal, &c, 1) == 1;) shown += c;
   close(terminal);
-  EXPECT_THAT(shown, ContainsRegex("#+-+\\] +50% +0:00:[0-9]+ remaining"));
+  EXPECT_THAT(shown, ContainsRegex("#+-+\\] +50% .* 0:00:[0-9]+ left"));
 }
 
 TEST_F(command, a_simulation_gives_shares_and_no_times) {

@@ -10,7 +10,6 @@
 #include "command/host/host.hpp"
 #include "command/locality/study.hpp"
 #include "command/matrix/matrix.hpp"
-#include "command/support/progress.hpp"
 #include "command/support/text.hpp"
 #include "command/tune/trial.hpp"
 #include "numastream/error.hpp"
@@ -35,11 +34,6 @@ TEST(command_text, users_text_stays_text) {
   EXPECT_EQ(csv_line({"a,b", "say \"x\"", "=1+1", " @x", "\t-2", "", "a\nb", "1.5"}),
             "\"a,b\",\"say \"\"x\"\"\",'=1+1,' @x,' -2,,a b,1.5\n");
   EXPECT_EQ(shell_words({"a", "", "it's $x", "on_node(1)"}), "a '' 'it'\\''s $x' 'on_node(1)'");
-}
-
-TEST(command_text, progress_shows_the_time_remaining) {
-  EXPECT_THAT(progress_line(0.25, 1300), testing::EndsWith(" 25%  1:05:00 remaining"));
-  EXPECT_THAT(progress_line(0, 0), testing::EndsWith(" 0%"));
 }
 
 TEST(host, frequency_scaling_is_a_hazard) {

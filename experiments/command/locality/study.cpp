@@ -98,9 +98,9 @@ class input_files {
 
 void run_rounds(const study_plan& plan, const topology& machine, const dram_counters& counters, output_folder& folder,
                 std::vector<measurements>& results) {
-  double work = 0;
-  for (const configuration& setup : plan.configurations) work += static_cast<double>(setup.count);
-  progress_bar bar(work * static_cast<double>(plan.warmup + plan.runs));
+  std::uint64_t work = 0;
+  for (const configuration& setup : plan.configurations) work += setup.count;
+  progress_bar bar(work * (plan.warmup + plan.runs));
   input_files files(folder.path(), machine);
   shuffled_rounds order(results.size(), plan.seed);
   for (std::uint64_t round = 1; round <= plan.warmup + plan.runs; ++round) {
@@ -113,7 +113,7 @@ void run_rounds(const study_plan& plan, const topology& machine, const dram_coun
         check_answer(results, setup, run.answer);
         results[index].add(run);
       }
-      bar.advance(static_cast<double>(setup.count));
+      bar.advance(setup.count);
     }
   }
 }

@@ -133,7 +133,7 @@ void run_matrix(const matrix_options& options, const common_options& common) {
   catch_interruptions();
   std::vector<matrix_cell> cells;
   {
-    progress_bar bar(static_cast<double>(layout.row_nodes.size() * layout.memory_nodes.size()));
+    progress_bar bar(layout.row_nodes.size() * layout.memory_nodes.size());
     for (const int cpu_node : layout.row_nodes) {
       for (const int memory_node : layout.memory_nodes) {
         const std::uint64_t bytes = buffer_bytes_for(machine, memory_node, options.buffer_bytes);

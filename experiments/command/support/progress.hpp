@@ -1,8 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <string>
-#include <string_view>
+#include <cstdint>
 
 namespace numastream::command {
 
@@ -15,29 +14,26 @@ class stopwatch {
   clock::time_point start_ = clock::now();
 };
 
-/// The text of a bar for work that is `fraction` done after `seconds`.
-std::string progress_line(double fraction, double seconds);
-
-/// A bar with the time remaining, on stderr if that is a terminal. It is erased at the end.
+/// The library's bar, for work that spans many runs. It is on stderr if that is a terminal. It is erased at the end.
 class progress_bar {
  public:
-  explicit progress_bar(double total_work);
+  explicit progress_bar(std::uint64_t total_work);
   progress_bar(const progress_bar&) = delete;
   progress_bar& operator=(const progress_bar&) = delete;
   ~progress_bar();
 
-  void advance(double work);
+  void advance(std::uint64_t work);
   /// Takes out work that will not be done after all.
-  void skip(double work) { total_ -= work; }
+  void skip(std::uint64_t work) { total_ -= work; }
 
  private:
-  double total_;
-  double done_ = 0;
+  std::uint64_t total_;
+  std::uint64_t done_ = 0;
   bool visible_;
   stopwatch elapsed_;
 };
 
-/// From now on, Ctrl-C, SIGTERM and SIGHUP only set `interruption`. A second Ctrl-C ends the process.
+/// Holds an `interrupt_guard` from now until the process exits.
 void catch_interruptions();
 /// The signal that asked the process to stop, or 0.
 int interruption();

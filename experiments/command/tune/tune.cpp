@@ -42,7 +42,7 @@ class tuner {
   void run(std::vector<trial>& trials) {
     const std::uint64_t runs = options_.runs.value_or(simulated_ ? 1 : 5);
     const std::uint64_t warmup = simulated_ ? 0 : options_.warmup;
-    progress_bar bar(static_cast<double>(warmup + (runs * trials.size())));
+    progress_bar bar(warmup + (runs * trials.size()));
     for (std::uint64_t i = 0; i < warmup && interruption() == 0; ++i) {
       attempt(trials.back().setting);
       bar.advance(1);
@@ -60,7 +60,7 @@ class tuner {
         runs_so_far.status = latest.status;
         runs_so_far.detail = latest.detail;
         runs_so_far.seen += latest.seen;
-        if (latest.status != trial_status::ok) bar.skip(static_cast<double>(runs - round));
+        if (latest.status != trial_status::ok) bar.skip(runs - round);
         bar.advance(1);
       }
     }

@@ -4,7 +4,8 @@
 
 namespace numastream {
 
-/// While it lives, SIGINT and SIGTERM request a stop on its token, and a second SIGINT ends the process.
+/// While it lives, SIGINT and SIGTERM request a stop on its token, as does SIGHUP unless the program ignores or handles
+/// it. A second SIGINT ends the process.
 /// Guards that overlap share one token. The last to go puts the previous handlers back.
 class interrupt_guard {
  public:
