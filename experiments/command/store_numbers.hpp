@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "numastream/pipeline/numbered_line.hpp"
 #include "numastream/storage/element_type.hpp"
-#include "numastream/storage/numbered_line.hpp"
 #include "numastream/support/function_ref.hpp"
 
 namespace numastream::command {

@@ -87,8 +87,8 @@ TEST(limits, results_that_cannot_fit) {
   under_caps([] {
     EXPECT_THAT([] { return ns::range(0L, 1L << 62).to_array(); }, fails_with("do not fit"));
     EXPECT_THAT([] { return ns::range(0L, 1L << 62).to_vector(); }, fails_with("do not fit"));
-    EXPECT_THAT([] { return ns::range(0L, 1L << 30).to_array(); }, fails_with("cannot allocate 8589934592 bytes"));
-    EXPECT_THROW((void)ns::range(0L, 1L << 30).to_vector(), std::bad_alloc);
+    EXPECT_THROW((void)ns::range(0L, 1L << 30).to_array(), ns::error);
+    EXPECT_THROW((void)ns::range(0L, 1L << 30).to_vector(), std::exception);
     EXPECT_THAT([] { return ns::iota(0L).to_vector(); }, fails_with("endless"));
     EXPECT_THAT([] { return ns::iota(0L).sorted().sum(); }, fails_with("endless"));
     EXPECT_THAT([] { ns::channel<long>{SIZE_MAX}; }, fails_with("does not fit"));

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <limits>
 #include <map>
 #include <set>
 
@@ -106,16 +105,6 @@ std::vector<std::string> measurement_hazards(const topology& machine, const host
   }
   if (host.turbo) hazards.emplace_back("Frequency boost is on, so a core's speed depends on how many others are busy.");
   return hazards;
-}
-
-std::uint64_t available_memory() {
-  const std::optional<std::string> kibibytes = field_of("/proc/meminfo", "MemAvailable");
-  std::uint64_t bytes = kibibytes ? std::stoull(*kibibytes) * 1024 : std::numeric_limits<std::uint64_t>::max();
-  for (fs::path group = field_of("/proc/self/cgroup", "0:").value_or("/");; group = group.parent_path()) {
-    const std::string limit = first_line("/sys/fs/cgroup" / group.relative_path() / "memory.max").value_or("max");
-    if (limit != "max") bytes = std::min<std::uint64_t>(bytes, std::stoull(limit));
-    if (!group.has_relative_path()) return bytes;
-  }
 }
 
 std::uint64_t last_level_cache_bytes(const std::vector<int>& cpus) {

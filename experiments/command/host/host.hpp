@@ -34,8 +34,6 @@ struct host_settings {
 /// One sentence for each thing that would spoil a measurement.
 std::vector<std::string> measurement_hazards(const topology& machine, const host_settings& host);
 
-/// How much more this process can allocate without swapping or being killed, within its cgroup's limit.
-std::uint64_t available_memory();
 /// The sizes of all last-level caches of these CPUs, added up.
 std::uint64_t last_level_cache_bytes(const std::vector<int>& cpus);
 

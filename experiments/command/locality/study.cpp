@@ -10,6 +10,7 @@
 #include "command/support/progress.hpp"
 #include "command/support/shuffled_rounds.hpp"
 #include "command/support/text.hpp"
+#include "machine/free_memory.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream::command {
@@ -63,7 +64,7 @@ json json_of(const measurements& result, bool simulated) {
 
 void require_memory(const study_plan& plan) {
   const configuration& largest = *std::ranges::max_element(plan.configurations, {}, &configuration::memory_needed);
-  if (const std::uint64_t available = available_memory(); largest.memory_needed() > available) {
+  if (const std::uint64_t available = detail::free_memory().resident; largest.memory_needed() > available) {
     throw error(fmt::format("--count {} needs {} of memory for the {} source, but {} is available",
                             format_count(largest.count), format_bytes(static_cast<double>(largest.memory_needed())),
                             name_of(largest.source), format_bytes(static_cast<double>(available))));

@@ -11,6 +11,7 @@
 #include "command/support/progress.hpp"
 #include "command/support/text.hpp"
 #include "machine/cpu_mask.hpp"
+#include "machine/free_memory.hpp"
 #include "machine/pages.hpp"
 #include "numastream/numastream.hpp"
 
@@ -62,8 +63,8 @@ double bytes_per_second(std::span<const std::uint64_t> words, const executor& re
 std::uint64_t buffer_bytes_for(const topology& machine, int memory_node, std::optional<std::uint64_t> asked) {
   std::uint64_t wanted = std::uint64_t{256} << 20U;
   for (const node_info& node : machine.nodes()) wanted = std::max(wanted, 4 * last_level_cache_bytes(node.cpus));
-  const std::uint64_t bytes =
-      std::min({asked.value_or(wanted), machine.node(memory_node).memory_bytes / 4, available_memory() / 2});
+  const std::uint64_t bytes = std::min(
+      {asked.value_or(wanted), machine.node(memory_node).memory_bytes / 4, detail::free_memory().resident / 2});
   return std::max<std::uint64_t>(bytes / detail::huge_page_bytes, 1) * detail::huge_page_bytes;
 }
 

@@ -12,7 +12,7 @@
 #include "numastream/exec/error_log.hpp"
 #include "numastream/pipeline/callback.hpp"
 #include "numastream/pipeline/node.hpp"
-#include "numastream/storage/numbered_line.hpp"
+#include "numastream/pipeline/numbered_line.hpp"
 
 namespace numastream::detail {
 

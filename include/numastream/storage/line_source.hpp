@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "numastream/pipeline/node.hpp"
+#include "numastream/pipeline/numbered_line.hpp"
 #include "numastream/storage/line_scan.hpp"
-#include "numastream/storage/numbered_line.hpp"
 
 namespace numastream::detail {
 

@@ -5,9 +5,9 @@
 #include <ranges>
 #include <utility>
 
+#include "numastream/pipeline/stream_access.hpp"
 #include "numastream/storage/file_options.hpp"
 #include "numastream/storage/line_source.hpp"
-#include "numastream/stream.hpp"
 
 namespace numastream {
 

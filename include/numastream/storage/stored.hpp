@@ -6,9 +6,9 @@
 #include <span>
 #include <utility>
 
+#include "numastream/pipeline/stream_access.hpp"
 #include "numastream/storage/record_store.hpp"
 #include "numastream/storage/storable.hpp"
-#include "numastream/stream.hpp"
 
 namespace numastream {
 namespace detail {
