@@ -1,7 +1,6 @@
 #include "numastream/keys/key_index.hpp"
 
 #include <new>
-#include <numeric>
 #include <utility>
 
 #include "machine/pages.hpp"
@@ -36,12 +35,14 @@ key_index& key_index::operator=(const key_index& other) = default;
 key_index& key_index::operator=(key_index&& other) noexcept = default;
 key_index::~key_index() = default;
 
-void key_index::add(std::uint64_t hash) {
-  if (next_.size() == absent) throw error("one hash partition cannot hold more than 2^32 - 1 keys");
-  // A small table is kept sparse: each probe past the first is a mispredicted branch.
+void key_index::keep_sparse() {
   if (heads_.bucket_count() < 16384 && heads_.size() * 8 > heads_.bucket_count() && heads_.size() >= 8) {
     heads_.rehash(heads_.bucket_count() * 4);
   }
+}
+
+void key_index::add(std::uint64_t hash) {
+  if (next_.size() == absent) throw error("one hash partition cannot hold more than 2^32 - 1 keys");
   const auto position = static_cast<std::uint32_t>(next_.size());
   next_.push_back(std::exchange(heads_.try_emplace(static_cast<std::uint32_t>(hash), absent).first.value(), position));
 }
@@ -54,17 +55,6 @@ void key_index::reserve(std::size_t keys) {
 void key_index::clear() noexcept {
   heads_.clear();
   next_.clear();
-}
-
-void order_by_partition(const std::vector<std::uint64_t>& hashes, std::size_t parts, std::vector<std::uint32_t>& order,
-                        std::vector<std::size_t>& starts) {
-  starts.assign(parts + 1, 0);
-  for (const std::uint64_t hash : hashes) ++starts[partition_of(hash, parts)];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  order.resize(hashes.size());
-  for (std::size_t i = hashes.size(); i-- > 0;) {
-    order[--starts[partition_of(hashes[i], parts)]] = static_cast<std::uint32_t>(i);
-  }
 }
 
 }  // namespace numastream::detail

@@ -20,6 +20,7 @@ struct delegating_fold {
   template <collector Collector>
   delegating_fold(Collector recipe) : downstream(std::move(recipe).operator Downstream()) {}
 
+  void open(const run& owner) const { open_fold(downstream, owner); }
   [[nodiscard]] state start() const { return downstream.start(); }
   template <class T>
   NUMASTREAM_INLINE void add(state& so_far, T&& item) const {
@@ -96,6 +97,9 @@ struct teeing_fold {
   using first_fold = fold_for<First, element<const typename E::value&, E::views, E::storage, E::stable>>;
   using second_fold = fold_for<Second, E>;
   struct state {
+    static constexpr bool keeps_elements =
+        detail::keeps_elements<state_of<first_fold>> || detail::keeps_elements<state_of<second_fold>>;
+
     state_of<first_fold> first;
     state_of<second_fold> second;
 
@@ -103,6 +107,10 @@ struct teeing_fold {
   };
   static constexpr bool exact = first_fold::exact && second_fold::exact;
 
+  void open(const run& owner) const {
+    first.open(owner);
+    second.open(owner);
+  }
   [[nodiscard]] state start() const { return {first.start(), second.start()}; }
   NUMASTREAM_INLINE void add(state& both, typename E::reference item) const {
     first.add(both.first, item);

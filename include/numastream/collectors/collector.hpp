@@ -27,6 +27,16 @@ using state_of = decltype(std::declval<const F&>().start());
 template <class F>
 using result_of = decltype(std::declval<const F&>().finish(std::declval<state_of<F>>(), std::declval<const run&>()));
 
+/// Tells a fold of the run before its first state is made, if it wants to know. Adapters pass that on.
+template <class F>
+void open_fold(const F& fold, const run& owner) {
+  if constexpr (requires { fold.open(owner); }) fold.open(owner);
+}
+
+/// A state that grows with every element, so that merging states frees no memory.
+template <class State>
+concept keeps_elements = State::keeps_elements;
+
 /// What the collector functions return: the arguments of a `Fold`, waiting for the element type.
 /// It converts to that aggregate, which is how a collector among the arguments becomes a member too.
 template <template <class...> class Fold, class... Args>

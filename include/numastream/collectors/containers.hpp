@@ -42,6 +42,8 @@ template <class E, class Container>
 struct sequence_fold {
   using stretch = std::vector<typename Container::value_type>;
   struct state {
+    static constexpr bool keeps_elements = true;
+
     std::vector<stretch> earlier;
     stretch last;
 

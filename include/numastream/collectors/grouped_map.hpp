@@ -11,7 +11,8 @@
 
 #include "numastream/error.hpp"
 #include "numastream/keys/hashing.hpp"
-#include "numastream/keys/key_index.hpp"
+#include "numastream/keys/lazy_indexes.hpp"
+#include "numastream/keys/partitions.hpp"
 
 namespace numastream {
 namespace detail {
@@ -28,17 +29,11 @@ std::string key_in_message(const K& key) {
   }
 }
 
-/// The index of the entries from `offset` on that fall in one hash partition.
-struct map_partition {
-  key_index index;
-  std::size_t offset = 0;
-};
-
 }  // namespace detail
 
 /// What `grouping_by`, `partitioning_by` and `to_map` return: a hash map whose pairs lie in one array, so it is a
 /// source like any other. Up to 4,096 keys come in order of first occurrence, and more in some other repeatable order.
-/// Values may be changed, but keys must not be.
+/// Values may be changed, but keys must not be. The first lookups build the index, and any threads may make them.
 template <std::move_constructible K, std::move_constructible V>
 class grouped_map {
  public:
@@ -51,8 +46,9 @@ class grouped_map {
   using lookup = std::conditional_t<detail::text_key<K>, std::string_view, const K&>;
 
   grouped_map() = default;
-  grouped_map(std::vector<value_type> entries, std::vector<detail::map_partition> partitions) noexcept
-      : entries_(std::move(entries)), partitions_(std::move(partitions)) {}
+  /// From pairs with different keys. If they are sorted by hash partition, `ends` says where each partition ends.
+  explicit grouped_map(std::vector<value_type> entries, std::vector<std::size_t> ends = {}) noexcept
+      : entries_(std::move(entries)), ends_(std::move(ends)) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
@@ -81,14 +77,29 @@ class grouped_map {
            });
   }
 
+  /// cereal's hook, by which a map spills or travels between ranks.
+  void serialize(auto& archive) { archive(entries_, ends_); }
+
  private:
+  static constexpr std::size_t most_unindexed = 8;
+
   [[nodiscard]] std::size_t position_of(lookup key) const {
-    if (entries_.empty()) return 0;
+    const auto is_at = [&](std::size_t i) { return detail::same_key(entries_[i].first, key); };
+    if (size() <= most_unindexed) {
+      std::size_t position = 0;
+      while (position < size() && !is_at(position)) ++position;
+      return position;
+    }
     const std::uint64_t hash = detail::hash_key(key);
-    const detail::map_partition& part = partitions_[detail::partition_of(hash, partitions_.size())];
-    const std::uint32_t found =
-        part.index.find(hash, [&](std::size_t i) { return detail::same_key(entries_[part.offset + i].first, key); });
-    return found == detail::key_index::absent ? size() : part.offset + found;
+    const std::size_t part = detail::partition_of(hash, ends_.size());
+    const std::size_t start = part == 0 ? 0 : ends_[part - 1];
+    const detail::key_index* index = indexes_.find(part);
+    if (index == nullptr) {
+      const auto hash_at = [&](std::size_t i) { return detail::hash_key(entries_[start + i].first); };
+      index = &indexes_.build(part, ends_.size(), (ends_.empty() ? size() : ends_[part]) - start, hash_at);
+    }
+    const std::uint32_t found = index->find(hash, [&](std::size_t i) { return is_at(start + i); });
+    return found == detail::key_index::absent ? size() : start + found;
   }
 
   [[nodiscard]] std::size_t checked_position_of(lookup key) const {
@@ -98,7 +109,8 @@ class grouped_map {
   }
 
   std::vector<value_type> entries_;
-  std::vector<detail::map_partition> partitions_;
+  std::vector<std::size_t> ends_;
+  detail::lazy_indexes indexes_;
 };
 
 }  // namespace numastream

@@ -1,122 +1,34 @@
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <concepts>
-#include <cstddef>
 #include <functional>
-#include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "numastream/collectors/adapters.hpp"
 #include "numastream/collectors/containers.hpp"
-#include "numastream/collectors/group_tables.hpp"
 #include "numastream/collectors/grouped_map.hpp"
+#include "numastream/collectors/grouping_fold.hpp"
 #include "numastream/stages/filter_map.hpp"
 
 namespace numastream {
 namespace detail {
-
-/// With `Unique`, a second element for a key is an error.
-template <class E, class Key, class Downstream, class Unique>
-struct grouping_fold {
-  using key_type = kept_key_t<Key, E>;
-  static_assert(check_hashable<key_type>());
-  using group_fold = fold_for<Downstream, E>;
-  using group_state = state_of<group_fold>;
-  using state = group_tables<key_type, group_state>;
-  using result = grouped_map<key_type, result_of<group_fold>>;
-  using entries = std::vector<typename result::value_type>;
-  static constexpr bool exact = false;  // The order of groups would differ.
-
-  // Every block pays again for each key that it meets.
-  static std::size_t smallest_block(std::size_t size, const run& /*owner*/) {
-    return std::min<std::size_t>(size / 64, 1U << 18U);
-  }
-
-  [[nodiscard]] auto group_merger() const {
-    return [this](const key_type& key, group_state& earlier, group_state&& later) {
-      refuse_duplicate(key);
-      downstream.merge(earlier, std::move(later));
-    };
-  }
-
-  [[nodiscard]] state start() const { return state(arena); }
-
-  NUMASTREAM_INLINE void add(state& groups, typename E::reference item) const {
-    auto&& key = detail::call(key_of, item);
-    group_state* group = groups.find(key);
-    if (group == nullptr) {
-      group = &groups.add(stored_key<key_type>(std::forward<decltype(key)>(key)), downstream.start(), group_merger());
-    } else {
-      refuse_duplicate(key);
-    }
-    downstream.add(*group, static_cast<typename E::reference>(item));
-  }
-
-  void merge(state& earlier, state&& later) const { earlier.append(std::move(later), group_merger()); }
-
-  [[nodiscard]] result finish(state&& groups, const run& owner) const {
-    if (!groups.overflowed()) {
-      std::vector<map_partition> whole(1);
-      entries finished = finish_table(groups.take_table(), whole[0], owner);
-      return {std::move(finished), std::move(whole)};
-    }
-    groups.overflow();
-    std::vector<map_partition> parts(state::partitions);
-    std::vector<entries> finished(state::partitions);
-    std::atomic<std::size_t> typical_size = 0;
-    owner.for_each_task(state::partitions, [&](std::size_t part) {
-      finished[part] = finish_table(groups.fold_partition(part, typical_size, group_merger()), parts[part], owner);
-      typical_size = finished[part].size();
-    });
-    groups = start();
-    std::size_t size = 0;
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      parts[part].offset = std::exchange(size, size + finished[part].size());
-    }
-    entries all;
-    all.reserve(size);
-    advise_huge_pages(all.data(), size * sizeof(typename result::value_type));
-    for (entries& some : finished) {
-      for (auto& each : std::exchange(some, {})) all.push_back(std::move(each));
-    }
-    return {std::move(all), std::move(parts)};
-  }
-
-  static void refuse_duplicate([[maybe_unused]] const auto& key) {
-    if constexpr (Unique::value) {
-      throw error("to_map met the key" + key_in_message(key) + " twice: give it a merge function, or use grouping_by");
-    }
-  }
-
-  [[nodiscard]] entries finish_table(typename state::table table, map_partition& part, const run& owner) const {
-    part.index = std::move(table.index);
-    entries finished;
-    finished.reserve(table.entries.size());
-    for (auto& [key, group] : table.entries) {
-      finished.emplace_back(std::move(key), downstream.finish(std::move(group), owner));
-    }
-    return finished;
-  }
-
-  Key key_of;
-  delegating_fold<group_fold> downstream;
-  Unique uniqueness;
-  mutable overflow_arena arena{};
-};
 
 template <class E, class Predicate, class Downstream>
 struct partitioning_fold {
   static_assert(check_predicate<Predicate, E>());
   using side_fold = fold_for<Downstream, E>;
   struct state {
+    static constexpr bool keeps_elements = detail::keeps_elements<state_of<side_fold>>;
+
     state_of<side_fold> no;
     state_of<side_fold> yes;
+
+    void serialize(auto& archive) { archive(no, yes); }
   };
   static constexpr bool exact = side_fold::exact;
 
+  void open(const run& owner) const { downstream.open(owner); }
   [[nodiscard]] state start() const { return {downstream.start(), downstream.start()}; }
   NUMASTREAM_INLINE void add(state& sides, typename E::reference item) const {
     downstream.add(detail::call(holds, item) ? sides.yes : sides.no, static_cast<typename E::reference>(item));
@@ -126,10 +38,11 @@ struct partitioning_fold {
     downstream.merge(earlier.yes, std::move(later.yes));
   }
   [[nodiscard]] auto finish(state&& sides, const run& owner) const {
-    group_table<bool, result_of<side_fold>> both;
-    both.add(false, downstream.finish(std::move(sides.no), owner), hash_key(false));
-    both.add(true, downstream.finish(std::move(sides.yes), owner), hash_key(true));
-    return grouped_map<bool, result_of<side_fold>>(std::move(both.entries), {{.index = std::move(both.index)}});
+    std::vector<std::pair<bool, result_of<side_fold>>> both;
+    both.reserve(2);
+    both.emplace_back(false, downstream.finish(std::move(sides.no), owner));
+    both.emplace_back(true, downstream.finish(std::move(sides.yes), owner));
+    return grouped_map<bool, result_of<side_fold>>(std::move(both));
   }
 
   Predicate holds;

@@ -24,6 +24,12 @@ constexpr std::uint64_t spread_bits(std::uint64_t bits) noexcept {
   return bits ^ (bits >> 31U);
 }
 
+/// A quicker and weaker hash, of `64 - shift` bits, for caches. 0 goes to the first slot, and 1 to the second half.
+template <integer_key K>
+NUMASTREAM_INLINE inline std::size_t slot_by_top_bits(K key, unsigned shift) noexcept {
+  return (static_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15U) >> shift;
+}
+
 /// All the bytes of a text of 4 to 16, from overlapping loads. Most words and names are that long, and `memcmp` and
 /// general hashes branch on their length, which the processor cannot predict.
 struct short_text {
@@ -99,6 +105,8 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
   } else if constexpr (sequence_key<T>) {
     for (const auto& part : key) combine(part);
     return combined;
+  } else if constexpr (integer_key<T>) {
+    return spread_bits(static_cast<std::uint64_t>(key));
   } else if constexpr (std::floating_point<T>) {
     return __builtin_isnan(key) != 0 ? 0 : spread_bits(std::hash<T>()(key));
   } else {

@@ -29,6 +29,16 @@ struct table_allocator {
   friend bool operator==(table_allocator, table_allocator) noexcept { return true; }
 };
 
+/// The size of a robin-map bucket for two 32-bit words. Only speed and estimates of memory depend on it.
+inline constexpr std::size_t bucket_bytes = 12;
+
+/// A robin-map table has no such call, but its end lies one step past the last of its evenly spaced buckets.
+NUMASTREAM_INLINE inline void prefetch_bucket(const auto& table, std::uint64_t hash) noexcept {
+  const std::size_t from_end = table.bucket_count() - (hash & (table.bucket_count() - 1));
+  const auto end = std::bit_cast<std::uintptr_t>(table.end());
+  __builtin_prefetch(reinterpret_cast<const void*>(end - (from_end * bucket_bytes)));
+}
+
 /// Finds keys in a vector that the caller keeps, in order of arrival.
 ///
 /// The flat table holds only hashes and positions, so it is compiled once for all key types. Keys with the same hash
@@ -54,14 +64,14 @@ class key_index {
   }
 
   /// Starts loading the place where `find` will look.
-  NUMASTREAM_INLINE void prefetch(std::uint64_t hash) const noexcept {
-    // The table has no such call, but its end lies one step past the last of its evenly spaced buckets.
-    const std::size_t buckets = heads_.bucket_count();
-    const std::size_t from_end = buckets - (hash & (buckets - 1));
-    __builtin_prefetch(reinterpret_cast<const void*>(std::bit_cast<std::uintptr_t>(heads_.end()) - (from_end * 12)));
+  NUMASTREAM_INLINE void prefetch(std::uint64_t hash) const noexcept { prefetch_bucket(heads_, hash); }
+  [[nodiscard]] std::size_t size_in_bytes() const noexcept {
+    return (heads_.bucket_count() * bucket_bytes) + (next_.capacity() * sizeof(std::uint32_t));
   }
 
   void reserve(std::size_t keys);
+  /// Grows a small table early, for one that is much used: each probe past the first is a mispredicted branch.
+  void keep_sparse();
   /// Gives the next position to a key that `find` did not find.
   void add(std::uint64_t hash);
   /// Keeps the capacity.
@@ -77,15 +87,5 @@ class key_index {
       heads_;
   std::vector<std::uint32_t> next_;
 };
-
-/// Which of `parts` tables a hash belongs to. It uses the bits that `key_index` does not.
-constexpr std::size_t partition_of(std::uint64_t hash, std::size_t parts) noexcept {
-  return ((hash >> 32U) * parts) >> 32U;
-}
-
-/// Sorts the positions of `hashes` by partition, stably. Those of partition `p` are `order[starts[p] .. starts[p +
-/// 1])`.
-void order_by_partition(const std::vector<std::uint64_t>& hashes, std::size_t parts, std::vector<std::uint32_t>& order,
-                        std::vector<std::size_t>& starts);
 
 }  // namespace numastream::detail

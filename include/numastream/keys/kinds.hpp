@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -13,6 +14,10 @@ namespace numastream::detail {
 template <class T>
 concept text_key = std::same_as<T, std::string> || std::same_as<T, std::string_view> ||
                    std::same_as<std::decay_t<T>, const char*> || std::same_as<std::decay_t<T>, char*>;
+
+/// Keys that are one machine word. No two of them have the same hash.
+template <class T>
+concept integer_key = (std::integral<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t);
 
 /// A field such as `char symbol[4]` may be full, with no NUL.
 template <text_key T>

@@ -29,6 +29,8 @@ class turn {
 
   /// True if no element follows those now held.
   [[nodiscard]] bool ends_stream() const noexcept { return reason_ == flush::stream_end; }
+  /// The same, or upstream threw after them.
+  [[nodiscard]] bool ends_input() const noexcept { return ends_stream() || reason_ == flush::failure; }
   [[nodiscard]] const block& at() const noexcept { return at_; }
 
  private:

@@ -56,6 +56,19 @@ inline std::size_t take_size(std::span<const std::byte>& in) {
   return size;
 }
 
+/// Appends some bytes behind their length.
+inline void put_sized(bytes& out, std::span<const std::byte> data) {
+  put_size(out, data.size());
+  out.append(data.data(), data.size());
+}
+
+/// The bytes of `put_sized`, in place.
+inline std::span<const std::byte> take_sized(std::span<const std::byte>& in) {
+  const std::size_t size = take_size(in);
+  if (size > in.size()) throw_read_past_end();
+  return std::exchange(in, in.subspan(size)).first(size);
+}
+
 struct field_writer {
   template <class Field>
   void operator()(const Field& field) const {

@@ -4,13 +4,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "numastream/keys/hashing.hpp"
-#include "numastream/keys/key_index.hpp"
+#include "numastream/keys/candidates.hpp"
+#include "numastream/keys/deferred_keys.hpp"
+#include "numastream/keys/seen_keys.hpp"
 #include "numastream/pipeline/gate.hpp"
+#include "numastream/pipeline/spilled_element.hpp"
+#include "numastream/spill/budget.hpp"
 
 namespace numastream::detail {
 
@@ -20,78 +25,143 @@ template <class E, class Key>
 struct distinct_rule : gate_rule<E> {
   using key_type = kept_key_t<Key, E>;
   static_assert(check_hashable<key_type>());
+  using key_set = seen_set<key_type>;
   static constexpr std::size_t lanes = 32;
-  static constexpr std::size_t keys_in_cache = 1024;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
   struct scratch {
-    std::vector<std::uint64_t> hashes;
-    std::vector<std::uint32_t> order;
-    std::vector<std::size_t> starts;
-    std::vector<std::uint8_t> is_first;
+    std::vector<std::uint64_t> words;  ///< For each held element, its integer key or its key's hash.
+    candidates maybe_first;
   };
 
-  struct seen_key {  // Not the bare key, which std::vector would pack if it were a bool.
-    key_type key;
+  struct alignas(64) lane_state {
+    key_set seen;
+    std::size_t counted_bytes = 0;
   };
 
-  struct alignas(64) key_set {
-    std::vector<seen_key, table_allocator<seen_key>> keys;
-    key_index index;
+  struct shared_state {
+    explicit shared_state(const run& of) : owner(of), memory(of) {}
+
+    std::array<lane_state, lanes> by_lane;
+    const run& owner;
+    memory_share memory;
+    // The first lane guards these.
+    std::optional<deferred_keys> deferred;
+    std::size_t drains = 0;
+    std::size_t resolved_at = 0;
   };
 
-  void open(const run& /*owner*/) { seen = std::make_shared<std::array<key_set, lanes>>(); }
+  void open(const run& owner) { shared = std::make_shared<shared_state>(owner); }
 
-  bool admit(scratch& notes, looked_at<E> item) const {
-    notes.hashes.push_back(detail::hash_key(detail::call(key_of, item)));
+  // A key that may throw must do so at its own element, since those before it may end the stream.
+  static constexpr bool keys_may_wait = integer_key<key_type> && std::is_nothrow_invocable_v<const Key&, looked_at<E>>;
+
+  NUMASTREAM_INLINE std::uint64_t word_of(looked_at<E> item) const {
+    if constexpr (integer_key<key_type>) {
+      return static_cast<std::uint64_t>(detail::call(key_of, item));
+    } else {
+      return detail::hash_key(detail::call(key_of, item));
+    }
+  }
+
+  NUMASTREAM_INLINE bool admit([[maybe_unused]] scratch& notes, [[maybe_unused]] looked_at<E> item) const {
+    if constexpr (!keys_may_wait) notes.words.push_back(word_of(item));
     return true;
   }
 
-  bool drain(holding<E>& held, scratch& notes, const turn& order, auto& sink) {
-    notes.hashes.resize(held.size());  // There is one more if holding the last element threw.
-    order_by_partition(notes.hashes, lanes, notes.order, notes.starts);
-    notes.is_first.resize(held.size());
+  void find_candidates(auto& held, scratch& notes) const {
+    if constexpr (keys_may_wait) {
+      notes.words.resize(held.size());
+      std::uint64_t* const words = notes.words.data();
+      for (std::size_t i = 0, size = held.size(); i < size; ++i) {
+        auto&& item = held[i];
+        words[i] = word_of(item);
+      }
+    }
+    // There is a word too many if holding the last element threw.
+    const std::span<const std::uint64_t> words(notes.words.data(), held.size());
+    integer_key<key_type> ? notes.maybe_first.from_integers(words, lanes) : notes.maybe_first.from_hashes(words, lanes);
+    if constexpr (!keys_may_wait) notes.words.clear();
+  }
+
+  bool drain(auto& held, scratch& notes, const turn& order, auto& sink) {
+    find_candidates(held, notes);
+    const auto key_at = [&](std::size_t place, const auto& action) NUMASTREAM_INLINE {
+      auto&& item = held[place];
+      action(detail::call(std::as_const(key_of), item));
+    };
+    if (!order.enter()) return false;
+    ++shared->drains;
+    // The tables of all lanes double at about the same time.
+    const bool in_memory = !shared->deferred && shared->memory.allows(2 * shared->memory.used());
+    if (!in_memory) return defer(held, notes.maybe_first, order, key_at, sink);
+    if (!insert(notes.maybe_first, order, key_at)) return false;
+    const std::span<const std::uint32_t> firsts = notes.maybe_first.firsts();
+    return emit_each(order, firsts.size(), [&](std::size_t i) NUMASTREAM_INLINE { return sink(held[firsts[i]]); });
+  }
+
+  bool insert(candidates& keys, const turn& order, const auto& key_at) {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       if (!order.enter(lane)) return false;
-      key_set& set = (*seen)[lane];
-      const std::span<const std::uint32_t> mine(notes.order.data() + notes.starts[lane],
-                                                notes.starts[lane + 1] - notes.starts[lane]);
-      if (set.keys.size() >= keys_in_cache) warm_up(set, mine, notes.hashes);
-      for (const std::size_t i : mine) {
-        auto&& item = held[i];
-        notes.is_first[i] = insert(set, detail::call(std::as_const(key_of), item), notes.hashes[i]);
+      if (const key_batch mine = keys.of_lane(lane); !mine.hashes.empty()) {
+        auto& [seen, counted_bytes] = shared->by_lane[lane];
+        seen.insert_all(mine, key_at);
+        if (const std::size_t size = seen.size_in_bytes(); size > counted_bytes + 4096) {
+          shared->memory.add(size - std::exchange(counted_bytes, size));
+        }
       }
       order.leave(lane);
     }
-    notes.hashes.clear();
-    std::size_t firsts = 0;
-    for (std::size_t i = 0; i < held.size(); firsts += notes.is_first[i++])
-      notes.order[firsts] = static_cast<std::uint32_t>(i);
-    return emit_each(order, firsts, [&](std::size_t i) { return sink(held[notes.order[i]]); });
-  }
-
-  // Loads for many keys overlap here, while in the loop that inserts each would wait for the last.
-  // Inlined, because GCC drops a call to a function that only prefetches.
-  NUMASTREAM_INLINE static void warm_up(const key_set& set, std::span<const std::uint32_t> mine,
-                                        const std::vector<std::uint64_t>& hashes) {
-    for (const std::size_t i : mine) set.index.prefetch(hashes[i]);
-    for (const std::size_t i : mine) {
-      static_cast<void>(
-          set.index.find(hashes[i], [&](std::size_t found) { return __builtin_prefetch(&set.keys[found]), true; }));
-    }
-  }
-
-  template <class Found>
-  NUMASTREAM_INLINE static bool insert(key_set& set, Found&& key, std::uint64_t hash) {
-    const auto matches = [&](std::size_t i) NUMASTREAM_INLINE { return detail::same_key(set.keys[i].key, key); };
-    if (set.index.find(hash, matches) != key_index::absent) return false;
-    set.keys.push_back({stored_key<key_type>(std::forward<Found>(key))});
-    set.index.add(hash);
     return true;
   }
 
+  // From here on a block takes all lanes at once.
+  [[gnu::noinline]] bool defer(auto& held, const candidates& keys, const turn& order, const auto& key_at, auto& sink) {
+    if constexpr (!spillable<key_type>) {
+      refuse_to_spill<key_type>("distinct", shared->memory.limit());
+    } else if constexpr (!spilled_element<E>::possible) {
+      refuse_to_spill<typename E::value>("distinct", shared->memory.limit());
+    } else {
+      for (std::size_t lane = 1; lane < lanes; ++lane) {
+        if (!order.enter(lane)) return false;
+      }
+      if (!shared->deferred) move_keys_to_disk();
+      bytes key;
+      bytes element;
+      for (std::size_t i = 0; i < keys.places().size(); ++i, key.clear(), element.clear()) {
+        const std::size_t place = keys.places()[i];
+        key_at(place, [&]<class Found>(Found&& found) { key_set::put_key(key, std::forward<Found>(found)); });
+        auto&& item = held[place];
+        spilled_element<E>::put(element, item);
+        shared->deferred->defer(keys.hash_at(i), key, element);
+      }
+      // Waiting ever longer keeps the time linear, and an endless stream still reaches its `limit`.
+      if ((order.ends_input() || shared->drains >= 4 * shared->resolved_at) && !resolve(order, sink)) return false;
+      for (std::size_t lane = lanes; lane-- > 0;) order.leave(lane);
+      return true;
+    }
+  }
+
+  void move_keys_to_disk() {
+    deferred_keys& deferred = shared->deferred.emplace(shared->owner, shared->memory.limit());
+    for (lane_state& lane : shared->by_lane) {
+      lane.seen.for_each([&](std::uint64_t hash, std::span<const std::byte> key) { deferred.add_seen(hash, key); });
+      lane.seen.release();
+    }
+    shared->resolved_at = shared->drains;
+  }
+
+  bool resolve(const turn& order, auto& sink) {
+    shared->resolved_at = shared->drains;
+    key_set& seen = shared->by_lane[0].seen;
+    const auto clear = [&] { seen.release(); };
+    const auto insert = [&](std::uint64_t hash, std::span<const std::byte> key) { return seen.insert(hash, key); };
+    const auto emit = [&](std::span<const std::byte> element) { return spilled_element<E>::emit(element, sink); };
+    return shared->deferred->resolve({clear, insert}, emit, [&] { return order.at().wanted(); });
+  }
+
   Key key_of;
-  std::shared_ptr<std::array<key_set, lanes>> seen{};
+  std::shared_ptr<shared_state> shared{};
 };
 
 }  // namespace numastream::detail

@@ -152,6 +152,7 @@ extent open_for(Node& node, const run& owner) {
 
 template <node Node, fold Fold>
 result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
+  open_fold(fold, owner);
   const extent positions = open_for<Fold>(node, owner);
   const bool per_worker = Fold::exact || owner.settings().unordered;
   const block_order unordered = per_worker ? block_order::joined : block_order::any;

@@ -1,0 +1,246 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/collectors/group_folder.hpp"
+#include "numastream/collectors/overflow_log.hpp"
+
+namespace numastream::detail {
+
+/// The groups of a stretch of the stream: a hot table that fits in cache, and before it, what overflowed from that.
+/// While keys hardly repeat, elements bypass the table as seeds.
+/// Every decision depends on counts alone, so the result is the same for any workers and any memory budget.
+template <class Folder>
+class group_stretch {
+  using key_type = typename Folder::key_type;
+  using group_state = typename Folder::group_state;
+  using entry = typename Folder::entry;
+  using sown = typename Folder::sown;
+
+ public:
+  static constexpr bool keeps_elements = detail::keeps_elements<group_state>;
+
+  group_stretch() = default;
+  group_stretch(group_stretch&&) noexcept = default;  // And no copy, which vectors of move-only states would claim.
+  group_stretch& operator=(group_stretch&&) noexcept = default;
+  ~group_stretch() = default;
+
+  template <class Key, class Item>
+  NUMASTREAM_INLINE void add(const Folder& folder, Key&& key, Item&& item) {
+    group_state* group = nullptr;
+    if constexpr (cached) group = cache_.find(key);
+    if (!cached || __builtin_expect(group == nullptr, 0)) {
+      if (bypassed_batches_ > 0) {
+        seeds_.push_back({stored_key<key_type>(std::forward<Key>(key)),
+                          Folder::seeds::make(folder.downstream, std::forward<Item>(item))});
+        if (seeds_.size() == seeds_per_batch) flush_seeds(folder);
+        return;
+      }
+      if constexpr (cached) {
+        group = &load(folder, key);
+      } else {
+        group = &look_up(folder, std::forward<Key>(key)).value;
+      }
+    }
+    folder.add(*group, std::forward<Item>(item));
+  }
+
+  void append(const Folder& folder, group_stretch&& later) {
+    seal(folder);
+    later.seal(folder);
+    if (later.overflowed()) {
+      overflow(folder);
+      log_.append(std::move(later.log_));
+      hot_ = std::move(later.hot_);
+    } else {
+      for (entry& each : later.hot_.entries) folder.absorb(hot_, each);
+    }
+    hot_elements_ += later.hot_elements_;
+    if (hot_.entries.size() > most_hot_keys || is_heavy(hot_elements_)) overflow(folder);
+    enclose_if_large(folder);
+  }
+
+  /// Leaves every group in the hot table's entries, or in the overflow. Adding may go on afterwards.
+  void seal(const Folder& folder) {
+    if constexpr (cached) cache_.write_back(hot_.entries);
+    if (bypassed_batches_ > 0) {
+      flush_seeds(folder);
+      bypassed_batches_ = 0;
+      seeds_ = std::vector<sown>();
+    }
+    order_ = {};
+    if (lookups_ > 0) note_growth(folder);
+    hot_elements_ += std::exchange(lookups_, 0);
+  }
+
+  /// If false, the hot table has every group, in order of first occurrence.
+  [[nodiscard]] bool overflowed() const noexcept { return !log_.batches().empty() || bypassed_batches_ > 0; }
+  [[nodiscard]] std::vector<entry>& hot_entries() noexcept { return hot_.entries; }
+  [[nodiscard]] const overflow_log& log() const noexcept { return log_; }
+
+  /// Moves the hot entries into the overflow.
+  void overflow(const Folder& folder) {
+    if (hot_.entries.empty()) return;
+    if constexpr (cached) cache_.write_back(hot_.entries);
+    if constexpr (keeps_elements) {
+      log_.note_arrivals(hot_.entries.size(), [&](std::size_t i) { return detail::hash_key(hot_.entries[i].key); });
+    }
+    set_aside(folder, hot_.entries);
+    hot_.index.clear();
+    lookups_ = hot_elements_ = noted_bytes_ = 0;
+  }
+
+  /// Writes the hot table and the partitions `[first, last)` of the overflow.
+  void put(bytes& out, std::size_t first, std::size_t last) {
+    if constexpr (cached) cache_.write_back(hot_.entries);
+    const auto put_items = [&](auto& items) {
+      bytes serialised;
+      put_keyed(serialised, std::span(items), 0);
+      put_sized(out, serialised);
+    };
+    put_items(hot_.entries);
+    put_items(seeds_);
+    detail::put(out, std::pair(bypassed_batches_, hot_elements_ + lookups_));
+    log_.put(out, first, last, [](auto holds, auto items, bytes& to) { Folder::write_items(holds, items, to, 0); });
+  }
+
+  void take(std::span<const std::byte> in) {
+    hot_.entries = take_keyed<entry>(take_sized(in));
+    for (const entry& each : hot_.entries) hot_.index.add(detail::hash_key(each.key));
+    seeds_ = take_keyed<sown>(take_sized(in));
+    std::tie(bypassed_batches_, hot_elements_) = detail::take<std::pair<std::size_t, std::size_t>>(in);
+    log_.take(in);
+  }
+
+  template <class Archive>
+  void serialize(Archive& fields) {
+    if constexpr (std::same_as<Archive, archive<field_measurer>>) {
+      fields.visit.total += (2 * size_of_keyed(std::span(hot_.entries))) + size_of_keyed(std::span(seeds_));
+      fields.visit.total += log_.resident_bytes();
+    } else {
+      bytes image;
+      if constexpr (Archive::is_saving::value) put(image, 0, overflow_partitions);
+      std::size_t size = image.size();
+      fields(size);
+      image.resize(size);
+      fields.visit.memory(image.data(), size);
+      if constexpr (Archive::is_loading::value) take(image);
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_hot_keys = 16384;
+  static constexpr std::size_t trial_keys = overflow_log::most_ordered_keys + 1;
+  static constexpr std::size_t seeds_per_batch = std::clamp<std::size_t>((256U << 10U) / sizeof(sown), 16384, 32768);
+  static constexpr bool cached = integer_key<key_type> && !Folder::unique && std::is_trivially_copyable_v<entry> &&
+                                 std::copyable<entry> && sizeof(entry) <= 128;
+
+  struct no_cache {};
+  static auto make_cache() {
+    if constexpr (cached) {
+      return group_cache<key_type, group_state>();
+    } else {
+      return no_cache();
+    }
+  }
+
+  // A few groups may hold more elements than memory does, and only the overflow can spill.
+  static constexpr bool is_heavy(std::size_t elements) noexcept { return keeps_elements && elements >= 1U << 17U; }
+
+  template <class Key>
+  NUMASTREAM_INLINE entry& look_up(const Folder& folder, Key&& key) {
+    ++lookups_;
+    if constexpr (!std::is_trivially_destructible_v<group_state>) {
+      if (lookups_ >= 1U << 17U && std::has_single_bit(lookups_)) [[unlikely]]
+        review_growth(folder);
+    }
+    const std::uint64_t hash = detail::hash_key(key);
+    if (entry* known = hot_.find(key, hash)) [[likely]] {
+      Folder::refuse_duplicate(known->key);
+      return *known;
+    }
+    return add_key(folder, stored_key<key_type>(std::forward<Key>(key)), hash);
+  }
+
+  [[gnu::noinline]] group_state& load(const Folder& folder, key_type key) {
+    entry& found = look_up(folder, key);
+    if (lookups_ % 512 == 0 && lookups_ >= 2 * hot_.entries.size()) {
+      cache_.fit(hot_.entries);
+      if (group_state* group = cache_.find(key)) return *group;
+    }
+    return cache_.offer(found);
+  }
+
+  [[gnu::noinline]] entry& add_key(const Folder& folder, key_type&& key, std::uint64_t hash) {
+    if (hot_.entries.size() >= most_hot_keys) {
+      overflow(folder);
+      enclose_if_large(folder);
+    }
+    const std::size_t keys = hot_.entries.size() + 1;
+    if (!cached) hot_.index.keep_sparse();
+    if (keys == trial_keys && lookups_ >= keys && lookups_ < keys + (keys / 16)) {
+      if constexpr (cached) cache_.write_back(hot_.entries);
+      bypassed_batches_ = 16;
+    }
+    return hot_.add({std::move(key), folder.start()}, hash);
+  }
+
+  [[gnu::noinline]] void review_growth(const Folder& folder) {
+    if (is_heavy(lookups_)) {
+      overflow(folder);
+    } else {
+      note_growth(folder);
+    }
+  }
+
+  // Hot tables cannot spill, so they are held to what the machine has.
+  void note_growth(const Folder& folder) {
+    if constexpr (!keeps_elements && !std::is_trivially_destructible_v<group_state>) {
+      const std::size_t size = std::max(size_of_keyed(std::span(hot_.entries)), noted_bytes_);
+      folder.keeper.note_growth(size - std::exchange(noted_bytes_, size));
+    }
+  }
+
+  [[gnu::noinline]] void flush_seeds(const Folder& folder) {
+    overflow(folder);  // What the table holds came before the seeds.
+    set_aside(folder, seeds_);
+    --bypassed_batches_;
+    enclose_if_large(folder);
+  }
+
+  template <class Item>
+  void set_aside(const Folder& folder, std::vector<Item>& items) {
+    if (items.empty()) return;
+    const std::size_t count = items.size();
+    key_sketch keys;
+    std::shared_ptr<overflow_batch> batch = folder.set_aside(items, order_, keys);
+    log_.add(std::move(batch), count, keys);
+  }
+
+  // Keeps memory in proportion to the keys, and not to the input.
+  void enclose_if_large(const Folder& folder) {
+    if (!keeps_elements && log_.is_repetitive(sizeof(entry))) {
+      log_.enclose([&](overflow_batch enclosure) { return folder.keep(std::move(enclosure)); });
+    }
+  }
+
+  [[no_unique_address]] decltype(make_cache()) cache_;
+  std::size_t bypassed_batches_ = 0;  // How many batches of seeds are to come before the table gets another trial.
+  std::vector<sown> seeds_;
+  group_table<key_type, group_state> hot_;
+  std::size_t lookups_ = 0;       // In the hot table, since it was last sealed or emptied.
+  std::size_t hot_elements_ = 0;  // Those before.
+  std::size_t noted_bytes_ = 0;
+  partition_sort order_;
+  overflow_log log_;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/collectors/group_stretch.hpp"
+#include "numastream/collectors/grouped_map.hpp"
+#include "numastream/exec/in_sequence.hpp"
+#include "numastream/spill/budget.hpp"
+
+namespace numastream::detail {
+
+/// The finished groups of adjacent partitions.
+template <class Pair>
+struct finished_groups {
+  std::vector<Pair> pairs;
+  std::vector<std::size_t> sizes;  ///< Of each partition. None if the groups never overflowed.
+  std::vector<std::uint64_t> arrivals;
+
+  void serialize(auto& archive) { archive(pairs, sizes, arrivals); }
+};
+
+/// With `Unique`, a second element for a key is an error.
+template <class E, class Key, class Downstream, class Unique>
+struct grouping_fold {
+  using key_type = kept_key_t<Key, E>;
+  static_assert(check_hashable<key_type>());
+  using group_fold = fold_for<Downstream, E>;
+  using folder_type = group_folder<key_type, group_fold, Unique::value>;
+  using state = group_stretch<folder_type>;
+  using result = grouped_map<key_type, result_of<group_fold>>;
+  using pair = typename result::value_type;
+  using finished = finished_groups<pair>;
+  static constexpr bool exact = false;  // The order of groups would differ.
+  static constexpr std::size_t partitions = overflow_partitions;
+
+  // Every block pays again for each key that it meets.
+  static std::size_t smallest_block(std::size_t size, const run& /*owner*/) {
+    return std::min<std::size_t>(size / 64, 1U << 20U);
+  }
+
+  void open(const run& owner) const { folder.keeper.open(owner); }
+  [[nodiscard]] static state start() { return {}; }
+
+  NUMASTREAM_INLINE void add(state& groups, typename E::reference item) const {
+    groups.add(folder, detail::call(key_of, item), static_cast<typename E::reference>(item));
+  }
+
+  void merge(state& earlier, state&& later) const { earlier.append(folder, std::move(later)); }
+
+  [[nodiscard]] result finish(state&& groups, const run& owner) const {
+    return assemble(finish_partitions(std::move(groups), 0, partitions, owner), owner);
+  }
+
+  /// A copy that merges as `groups` would, but of whose overflow only the partitions `[first, last)` can be finished.
+  [[nodiscard]] static state share(state& groups, std::size_t first, std::size_t last) {
+    bytes image;
+    groups.put(image, first, last);
+    state part;
+    part.take(image);
+    return part;
+  }
+
+  /// Groups that never overflowed count as the first partition.
+  [[nodiscard]] std::vector<finished> finish_partitions(state&& groups, std::size_t first, std::size_t last,
+                                                        const run& owner) const {
+    std::vector<finished> done(1);
+    groups.seal(folder);
+    if (groups.overflowed()) {
+      groups.overflow(folder);
+      done[0].arrivals = groups.log().arrivals();
+      finish_overflow(groups.log().batches(), first, last, done[0], owner);
+    } else if (first == 0 && last > 0) {
+      done[0].pairs = finish_entries(groups.hot_entries(), owner);
+    }
+    groups = start();
+    return done;
+  }
+
+  /// The map of all partitions, given in order.
+  [[nodiscard]] static result assemble(std::vector<finished> parts, const run& /*owner*/) {
+    finished& all = parts[0];
+    for (finished& later : std::span(parts).subspan(1)) {
+      move_behind(all.pairs, std::move(later.pairs));
+      move_behind(all.sizes, std::move(later.sizes));
+    }
+    if (all.arrivals.empty() || all.pairs.size() > overflow_log::most_ordered_keys) {
+      for (std::size_t part = 1; part < all.sizes.size(); ++part) all.sizes[part] += all.sizes[part - 1];
+      return result(std::move(all.pairs), std::move(all.sizes));
+    }
+    const auto hash_at = [&](std::size_t i) { return detail::hash_key(all.pairs[i].first); };
+    std::vector<pair> ordered;
+    ordered.reserve(all.pairs.size());
+    for (const std::size_t i : order_of_arrival(std::move(all.arrivals), all.pairs.size(), hash_at)) {
+      ordered.push_back(std::move(all.pairs[i]));
+    }
+    return result(std::move(ordered));
+  }
+
+  template <class T>
+  static void move_behind(std::vector<T>& all, std::vector<T> later) {
+    if constexpr (std::is_move_assignable_v<T> && std::is_trivially_destructible_v<T>) {
+      all.insert(all.end(), std::make_move_iterator(later.begin()), std::make_move_iterator(later.end()));
+    } else {
+      for (T& each : later) all.push_back(std::move(each));
+    }
+  }
+
+  [[nodiscard]] std::vector<pair> finish_entries(std::vector<typename folder_type::entry>& entries,
+                                                 const run& owner) const {
+    std::vector<pair> pairs;
+    pairs.reserve(entries.size());
+    for (auto& each : entries) pairs.emplace_back(std::move(each.key), folder.finish(std::move(each.value), owner));
+    return pairs;
+  }
+
+  // Each partition joins the result as soon as those before it have, while it is still in cache.
+  void finish_overflow(const overflow_batches& batches, std::size_t first, std::size_t last, finished& done,
+                       const run& owner) const {
+    std::vector<folding_space> spaces(folder.keeper.folders(owner.seats()));
+    std::vector<std::vector<pair>> waiting(last - first);
+    const auto finish_one = [&](std::size_t worker, std::size_t i) {
+      auto entries = folder.fold_partition(batches, first + i, spaces[worker]);
+      waiting[i] = finish_entries(entries, owner);
+      if constexpr (!std::is_trivially_destructible_v<pair>) folder.keeper.note_growth(heap_bytes(waiting[i]));
+    };
+    const auto join = [&](std::size_t i) {
+      const std::size_t size = done.pairs.size() + waiting[i].size();
+      if (size > done.pairs.capacity()) reserve(done.pairs, size + (size / 16), i + 1, waiting.size());
+      done.sizes.push_back(waiting[i].size());
+      move_behind(done.pairs, std::move(waiting[i]));
+    };
+    for_each_then_in_sequence(owner, spaces.size(), waiting.size(), finish_one, join);
+  }
+
+  // Partitions are about equally large, so the first ones tell the size of all.
+  static void reserve(std::vector<pair>& pairs, std::size_t size, std::size_t parts_so_far, std::size_t parts) {
+    const std::size_t expected = size * parts / parts_so_far;
+    require_room(expected * sizeof(pair), "the result of grouping_by");
+    std::vector<pair> larger;
+    larger.reserve(expected);
+    advise_huge_pages(larger.data(), expected * sizeof(pair));
+    move_behind(larger, std::move(pairs));
+    pairs = std::move(larger);
+  }
+
+  Key key_of;
+  folder_type folder;
+  Unique uniqueness;
+};
+
+}  // namespace numastream::detail

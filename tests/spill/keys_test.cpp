@@ -1,0 +1,182 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <string>
+
+#include "numastream/numastream.hpp"
+#include "support/child_process.hpp"
+#include "support/executors.hpp"
+#include "support/sanitizers.hpp"
+#include "support/throws.hpp"
+
+namespace {
+
+namespace ns = numastream;
+using support::fails_with;
+using u64 = std::uint64_t;
+
+constexpr u64 size = support::sanitized ? 80'000 : 600'000;
+
+u64 scramble(u64 x) { return ns::detail::spread_bits(x + 1); }
+
+ns::executor with_budget(const char* memory, std::size_t workers = 5, std::optional<std::string> folder = {}) {
+  return ns::executor(
+      {.workers = workers, .topology = support::simulated(1).topology(), .memory = memory, .spill_folder = folder});
+}
+
+// The job must need the disk under a small budget, and give the same result there as with room to spare.
+template <class Job>
+auto same_when_spilled(const Job& job) {
+  EXPECT_THAT([&] { return job(with_budget("1M", 5, "/no/such/folder")); }, fails_with("/no/such/folder"));
+  auto in_memory = job(with_budget("8G", 2));
+  EXPECT_TRUE(std::ranges::equal(job(with_budget("1M")), in_memory));
+  if (!support::sanitized) EXPECT_TRUE(std::ranges::equal(job(with_budget("3M", 1)), in_memory));
+  return in_memory;
+}
+
+TEST(spilled_grouping, counts_integers) {
+  const auto key = [](u64 x) { return scramble(x) % (size / 3); };
+  const auto counts = same_when_spilled([&](const ns::executor& exec) {
+    return ns::range(u64{0}, size).on(exec).collect(ns::grouping_by(key, ns::counting()));
+  });
+  std::vector<std::size_t> plain(size / 3);
+  for (u64 x = 0; x < size; ++x) ++plain[key(x)];
+  EXPECT_EQ(counts.size(), plain.size() - static_cast<std::size_t>(std::ranges::count(plain, 0)));
+  for (const auto& [each, count] : counts) ASSERT_EQ(count, plain[each]);
+  EXPECT_EQ(counts.at(key(7)), plain[key(7)]);
+}
+
+TEST(spilled_grouping, merges_in_the_same_shape_when_repeats_are_folded_early) {
+  // The merge is not associative, so the result tells how states were paired. Large ones soon make the overflow large.
+  struct shape {
+    u64 digest = 0;
+    u64 count = 0;
+    std::array<char, 496> ballast{};
+  };
+  const auto add = [](shape& s, u64 x) { s.digest = scramble(s.digest + x), ++s.count; };
+  const auto merge = [](shape& a, const shape& b) { a.digest = scramble(a.digest) ^ b.digest, a.count += b.count; };
+  const auto finish = [](const shape& s) { return std::pair(s.digest, s.count); };
+  const u64 rounds = support::sanitized ? 12 : 40;
+  const auto groups = same_when_spilled([&](const ns::executor& exec) {
+    return ns::range(u64{0}, 5000 * rounds)
+        .on(exec)
+        .grain(5000)
+        .collect(ns::grouping_by([](u64 x) { return x % 5000; },
+                                 ns::make_collector([] { return shape{}; }, add, merge, finish)));
+  });
+  ASSERT_EQ(groups.size(), 5000);
+  for (const auto& [key, both] : groups) ASSERT_EQ(both.second, rounds);
+}
+
+TEST(spilled_grouping, nests_under_string_keys) {
+  const auto name = [](u64 x) { return "a name too long to lie in place " + std::to_string(x % (size / 20)); };
+  const auto totals = same_when_spilled([&](const ns::executor& exec) {
+    return ns::range(u64{0}, size / 10)
+        .on(exec)
+        .collect(ns::grouping_by(name, ns::grouping_by([](u64 x) { return x < size / 20; }, ns::summing())));
+  });
+  ASSERT_EQ(totals.size(), size / 20);
+  EXPECT_THAT(totals.at(name(5)), testing::ElementsAre(testing::Pair(true, 5), testing::Pair(false, (size / 20) + 5)));
+}
+
+TEST(spilled_grouping, few_large_groups_keep_their_order_and_that_of_their_elements) {
+  const auto key = [](u64 x) { return scramble(x % 300); };
+  const auto is_sorted_and_size = [](const std::vector<u64>& group) {
+    return std::ranges::is_sorted(group) ? group.size() : 0;
+  };
+  const auto sizes = same_when_spilled([&](const ns::executor& exec) {
+    return ns::range(u64{0}, u64{300'000})
+        .on(exec)
+        .collect(ns::grouping_by(key, ns::collecting_and_then(ns::to<std::vector>(), is_sorted_and_size)));
+  });
+  ASSERT_EQ(sizes.size(), 300);
+  for (u64 x = 0; x < 300; ++x) ASSERT_THAT(sizes.begin()[x], testing::Pair(key(x), 1000));
+}
+
+TEST(spilled_distinct, keeps_the_first_elements_themselves) {
+  std::vector<u64> values(size);
+  for (u64 i = 0; i < size; ++i) values[i] = scramble(i) % (size / 2);
+  const auto firsts = same_when_spilled([&](const ns::executor& exec) {
+    return ns::from(values).on(exec).distinct().map([](u64& value) { return &value; }).to_vector();
+  });
+  std::vector<u64*> plain;
+  std::vector<bool> seen(size / 2);
+  for (u64& value : values) {
+    if (!seen[value]) plain.push_back(&value);
+    seen[value] = true;
+  }
+  EXPECT_TRUE(firsts == plain);
+}
+
+TEST(spilled_distinct, stays_lazy_on_an_endless_stream_of_large_keys) {
+  // Few such keys fill the budget, so that even one partition does not fit.
+  const u64 keys = support::sanitized ? 500 : 1500;
+  const auto text = [&](u64 x) { return std::to_string(x / 2) + std::string(40'000, '.'); };
+  const auto numbers = ns::iota(u64{0})
+                           .on(with_budget("256K"))
+                           .grain(16)
+                           .map(text)
+                           .distinct()
+                           .limit(keys)
+                           .map([](const std::string& line) { return std::stoul(line); })
+                           .to_vector();
+  EXPECT_TRUE(std::ranges::equal(numbers, std::views::iota(u64{0}, keys)));
+}
+
+TEST(spilled_distinct, drops_what_is_thrown_past_the_cut) {
+  const auto values = [](u64 wanted) {
+    const auto checked = [](u64 x) { return x < size ? x : throw ns::error("too far"); };
+    return ns::iota(u64{0}).on(with_budget("1M")).map(checked).distinct().limit(wanted).count();
+  };
+  EXPECT_EQ(values(size), size);
+  EXPECT_THAT([&] { return values(size + 1); }, fails_with("too far"));
+}
+
+struct unspillable {
+  std::string text;
+  bool operator==(const unspillable&) const = default;
+};
+
+}  // namespace
+
+template <>
+struct std::hash<unspillable> {
+  std::size_t operator()(const unspillable& key) const { return std::hash<std::string>()(key.text); }
+};
+
+namespace {
+
+TEST(spilled_keys, a_type_without_the_hook_is_named) {
+  const auto keys = [] {
+    return ns::range(0, 80'000).on(with_budget("1M")).map([](int x) { return unspillable{std::to_string(x)}; });
+  };
+  EXPECT_THAT([&] { return keys().distinct().count(); }, fails_with("unspillable"));
+  EXPECT_THAT([&] { return keys().collect(ns::grouping_by(std::identity(), ns::counting())); },
+              fails_with("unspillable"));
+}
+
+TEST(spilled_keys, keep_to_the_budget) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
+  support::in_child_process([] {
+    const auto peak_mib = [] {
+      std::ifstream status("/proc/self/status");
+      std::string word;
+      while (status >> word && word != "VmHWM:") {
+      }
+      long kib = 0;
+      return status >> kib, kib / 1024;
+    };
+    const ns::executor exec({.workers = 2, .memory = "32M"});
+    const long before = peak_mib();
+    EXPECT_EQ(ns::range(0, 8'000'000).on(exec).distinct().count(), 8'000'000);
+    EXPECT_LT(peak_mib() - before, 48);
+    const auto sizes = ns::range(u64{0}, u64{20'000'000})
+                           .on(exec)
+                           .collect(ns::grouping_by([](u64 x) { return x % 1000; },
+                                                    ns::collecting_and_then(ns::to<std::vector>(), std::ranges::size)));
+    EXPECT_EQ(sizes.at(999), 20'000);
+    EXPECT_LT(peak_mib() - before, 56);
+  });
+}
+
+}  // namespace
