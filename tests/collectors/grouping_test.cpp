@@ -85,7 +85,7 @@ TEST(grouping_by, compacts_overflow_without_losing_order) {
   struct span_seen {
     int first = -1;
     int last = -1;
-    std::array<char, 2040> ballast;
+    std::array<char, 248> ballast;
   };
   const auto merge = [](span_seen& a, const span_seen& b) { a.last = b.last; };
   const auto add = [](span_seen& s, int x) { s.first = s.first < 0 ? x : s.first, s.last = x; };

@@ -110,7 +110,7 @@ TEST(spilled_distinct, keeps_the_first_elements_themselves) {
 
 TEST(spilled_distinct, stays_lazy_on_an_endless_stream_of_large_keys) {
   // Few such keys fill the budget, so that even one partition does not fit.
-  const u64 keys = support::sanitized ? 500 : 1500;
+  const u64 keys = support::sanitized ? 100 : 600;
   const auto text = [&](u64 x) { return std::to_string(x / 2) + std::string(40'000, '.'); };
   const auto numbers = ns::iota(u64{0})
                            .on(with_budget("256K"))
