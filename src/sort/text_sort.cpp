@@ -3,11 +3,13 @@
 #include <cstring>
 #include <vector>
 
-#include "sort/sample_sort.hpp"
+#include "sort/cache_sort.hpp"
 
 namespace numastream::detail {
 namespace {
 
+// Below this many keys, one thread sorts faster than several could partition.
+constexpr std::size_t least_for_parallel_sort = 32768;
 constexpr std::size_t bytes_per_round = 7;
 constexpr std::uint64_t goes_on = bytes_per_round + 1;
 
@@ -25,7 +27,7 @@ class text_sorter {
   /// Groups that are a large share of the whole get all workers. The rest are shared out between them.
   void sort(std::span<ranked> keys, const run& owner) const {
     const std::size_t share = keys.size() / std::max<std::size_t>(16, owner.stop().least_tasks(keys.size()));
-    const std::size_t large = works_alone(keys.size(), owner) ? endless : std::max(least_for_parallel_sort, share);
+    const std::size_t large = std::max(least_for_parallel_sort, share);
     std::vector<group> small;
     for (std::vector<group> pending{{keys}}; !pending.empty();) {
       const group next = pending.back();
@@ -88,7 +90,8 @@ class text_sorter {
       std::ranges::copy(tied.keys.subspan(index * chunk, some.size()), some.begin());
       load_ordinals(some, depth);
     });
-    sample_sort(loaded, tied.keys, owner);
+    const stretch all{loaded.data(), size};
+    sort_ranks({{&all, 1}, size, [&] { loaded = {}; }}, tied.keys.data(), owner);
     find_ties(tied.keys, depth, ties);
   }
 

@@ -89,6 +89,7 @@ class run {
   /// Room for `count` elements, placed as the executor says unless `where` is given.
   template <class T>
   [[nodiscard]] placed_memory allocate(std::size_t count, std::optional<placement> where = std::nullopt) const {
+    if (count <= endless / 2 / sizeof(T)) require_room(count * sizeof(T), "keeping a stream's elements");
     return {count, sizeof(T), alignof(T), where.value_or(default_placement()), layout()};
   }
 

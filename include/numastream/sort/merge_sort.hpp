@@ -10,6 +10,7 @@
 
 #include "numastream/exec/run.hpp"
 #include "numastream/machine/placed_array.hpp"
+#include "numastream/sort/records.hpp"
 
 namespace numastream::detail {
 
@@ -63,10 +64,10 @@ void merge_sort_here(T* items, T* spare, std::size_t size, const Less& less) {
   detail::merge(spare, spare + cut[2], spare + cut[2], spare + size, items, less);
 }
 
-/// A stable parallel sort of small, trivially copyable items. Pieces are sorted, and then merged in rounds.
+/// A stable parallel sort of small records. Pieces are sorted, and then merged in rounds.
 /// Each round is cut into as many tasks as there are pieces, so the last too uses all workers.
 template <class T, class Less>
-  requires std::is_trivially_copyable_v<T>
+  requires is_record<T>
 placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& owner) {
   const std::size_t size = items.size();
   // Even a comparator that is no strict weak order gives one result, as the pieces depend on the size alone.

@@ -12,6 +12,7 @@
 #include "numastream/exec/run.hpp"
 #include "numastream/keys/ordering.hpp"
 #include "numastream/machine/placed_array.hpp"
+#include "numastream/sort/records.hpp"
 
 // Numbers and strings are sorted as unsigned integers, by code that is compiled once.
 namespace numastream::detail {
@@ -34,13 +35,8 @@ NUMASTREAM_INLINE constexpr std::uint64_t ordinal_of(T key, sort_order order) no
   } else {
     if (__builtin_isnan(key) != 0) return std::numeric_limits<std::uint64_t>::max();
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(key) + 0.0);  // The sum makes -0 equal to 0.
-    return ((bits & top_bit) != 0 ? ~bits : bits | top_bit) ^ ordinal_mask<unsigned>(order);
+    return bits ^ (-(bits >> 63U) | top_bit) ^ ordinal_mask<unsigned>(order);
   }
-}
-
-template <std::integral T>
-NUMASTREAM_INLINE constexpr T from_ordinal(std::uint64_t ordinal, sort_order order) noexcept {
-  return static_cast<T>(ordinal ^ ordinal_mask<T>(order));
 }
 
 /// An element's key and where the element is. Compared as one 128-bit number, ties fall in encounter order.
@@ -49,8 +45,11 @@ struct alignas(16) ranked {
   std::uint64_t ordinal;
 };
 
-placed_array<std::uint64_t> sort_ordinals(placed_array<std::uint64_t> ordinals, const run& owner);
-placed_array<ranked> sort_ordinals(placed_array<ranked> ordinals, const run& owner);
+/// A stable sort by ordinal.
+void sort_ranks(const sort_source& in, ranked* out, const run& owner);
+placed_array<ranked> sort_ranks(placed_array<ranked> ranks, const run& owner);
+
+placed_array<void*> in_ranked_order(std::span<void* const> places, std::span<const ranked> ranks, const run& owner);
 
 /// The indices of `texts`, in stable sorted order.
 placed_array<ranked> sort_texts(std::span<const std::string_view> texts, sort_order order, const run& owner);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string_view>
 #include <type_traits>
@@ -9,6 +11,7 @@
 
 #include "numastream/sort/merge_sort.hpp"
 #include "numastream/sort/ordinals.hpp"
+#include "numastream/sort/records.hpp"
 #include "numastream/sources/integers.hpp"
 #include "numastream/stages/map.hpp"
 #include "numastream/terminals/to_array.hpp"
@@ -28,6 +31,51 @@ struct by_key {
   sort_order order;
 };
 
+template <class Less, class T>
+struct sort_key {
+  using type = void*;  // A comparator has none.
+};
+template <class Key, class T>
+struct sort_key<by_key<Key>, T> {
+  using type = std::remove_cvref_t<std::invoke_result_t<const Key&, const T&>>;
+};
+template <class Less, class T>
+using sort_key_t = typename sort_key<Less, T>::type;
+
+enum class sort_method : std::uint8_t { deal_records, rank_numbers, rank_texts, merge_records, merge_places };
+
+template <class T, class Less>
+consteval sort_method method_for() {
+  if constexpr (ordinal_key<sort_key_t<Less, T>>) {
+    return is_record<T> && sizeof(T) <= largest_sorted_record ? sort_method::deal_records : sort_method::rank_numbers;
+  } else if constexpr (text_key<sort_key_t<Less, T>>) {
+    return sort_method::rank_texts;
+  } else {
+    return is_record<T> && std::copyable<T> && sizeof(T) <= 32 ? sort_method::merge_records : sort_method::merge_places;
+  }
+}
+
+/// True if the method only reads its input, which may therefore be the user's own.
+constexpr bool copies_records(sort_method method) {
+  return method == sort_method::deal_records || method == sort_method::merge_records;
+}
+
+/// The most that an element takes at one time during the sort, apart from what it owns.
+template <class T, class Less>
+consteval std::size_t working_bytes() {
+  constexpr std::size_t ranks = sizeof(void*) + sizeof(ranked);
+  switch (method_for<T, Less>()) {
+    case sort_method::rank_numbers:
+      return sizeof(T) + ranks + std::max(sizeof(T), sizeof(ranked));
+    case sort_method::rank_texts:
+      return sizeof(T) + ranks + std::max(sizeof(T), sizeof(std::string_view) + (2 * sizeof(ranked)));
+    case sort_method::merge_places:
+      return (2 * sizeof(T)) + (2 * sizeof(void*));
+    default:
+      return 2 * sizeof(T);
+  }
+}
+
 /// An array of `make(i)`, built in parallel.
 template <class T, class Make>
 placed_array<T> tabulate(std::size_t size, const run& owner, Make make) {
@@ -41,70 +89,68 @@ template <class T, class PlaceOf>
 placed_array<T> rearranged(std::size_t size, const run& owner, PlaceOf place_of) {
   return tabulate<T>(size, owner, [=](std::size_t i) -> T&& {
     __builtin_prefetch(place_of(std::min(i + 16, size - 1)));
-    return std::move(*place_of(i));
+    return std::move(*static_cast<T*>(place_of(i)));
   });
 }
 
-template <class T, class Less>
-placed_array<T> sort_by_comparing(placed_array<T> items, const Less& less, const run& owner) {
-  if constexpr (std::is_trivially_copyable_v<T> && std::copyable<T> && sizeof(T) <= 32) {
-    return merge_sort(std::move(items), less, owner);
-  } else {
-    const placed_array<T*> places = merge_sort(
-        tabulate<T*>(items.size(), owner, [first = items.data()](std::size_t i) { return first + i; }),
-        [&](const T* a, const T* b) { return less(*a, *b); }, owner);
-    return rearranged<T>(items.size(), owner, [place = places.data()](std::size_t i) { return place[i]; });
-  }
+template <class T, class Key>
+placed_array<T> deal_records(const sort_source& in, const by_key<Key>& less, const run& owner) {
+  const auto ordinals_of = [&](const void* records, std::size_t count, std::uint64_t* ordinals) {
+    const sort_order order = less.order;
+    for (std::size_t i = 0; i < count; ++i) {
+      ordinals[i] = ordinal_of(std::invoke(less.key, static_cast<const T*>(records)[i]), order);
+    }
+  };
+  placed_memory memory = owner.allocate<T>(in.size);
+  sort_records(in, memory.data(), {sizeof(T), ordinals_of}, owner);
+  return {std::move(memory), in.size};
 }
 
 template <class T, class Key>
-placed_array<ranked> rank_by_key(const placed_array<T>& items, const by_key<Key>& less, const run& owner) {
+placed_array<ranked> rank_by_key(const placed_array<void*>& places, const by_key<Key>& less, const run& owner) {
   using found = std::invoke_result_t<const Key&, const T&>;
-  const auto key_at = [&, first = items.data()](std::size_t i) -> found { return std::invoke(less.key, first[i]); };
+  const auto key_at = [&, place = places.data()](std::size_t i) -> found {
+    return std::invoke(less.key, *static_cast<const T*>(place[i]));
+  };
   const sort_order order = less.order;
+  const auto by_text = [&](const auto& text_at) {
+    const auto view_at = [=](std::size_t i) { return detail::as_text(text_at(i)); };
+    return sort_texts(tabulate<std::string_view>(places.size(), owner, view_at), order, owner);
+  };
   if constexpr (ordinal_key<std::remove_cvref_t<found>>) {
     const auto rank = [=](std::size_t i) { return ranked{.index = i, .ordinal = ordinal_of(key_at(i), order)}; };
-    return sort_ordinals(tabulate<ranked>(items.size(), owner, rank), owner);
+    return sort_ranks(tabulate<ranked>(places.size(), owner, rank), owner);
   } else if constexpr (std::same_as<std::remove_cv_t<found>, std::string>) {
     // Strings that are made on request must be kept while their views are sorted.
-    return rank_by_key(tabulate<std::string>(items.size(), owner, key_at), by_key<std::identity>{{}, order}, owner);
+    const placed_array<std::string> keys = tabulate<std::string>(places.size(), owner, key_at);
+    return by_text([key = keys.data()](std::size_t i) -> const std::string& { return key[i]; });
   } else {
-    return sort_texts(
-        tabulate<std::string_view>(items.size(), owner, [=](std::size_t i) { return detail::as_text(key_at(i)); }),
-        order, owner);
+    return by_text(key_at);
   }
 }
 
-template <class Less, class T>
-inline constexpr bool has_rankable_key = false;
-template <class Key, class T>
-inline constexpr bool has_rankable_key<by_key<Key>, T> =
-    ordinal_key<std::remove_cvref_t<std::invoke_result_t<const Key&, const T&>>> ||
-    text_key<std::remove_cvref_t<std::invoke_result_t<const Key&, const T&>>>;
-
-/// All the elements of a node, kept as `T`, in stable sorted order.
-template <class T, node Node, class Less>
-placed_array<T> sorted_array(Node& node, const Less& less, const run& owner) {
-  placed_array<T> items = to_array<T>(node, owner);
-  if constexpr (std::same_as<Less, by_key<std::identity>> && std::integral<T> && ordinal_key<T>) {
-    // Equal integers cannot be told apart, so they need no index.
-    const sort_order order = less.order;
-    if constexpr (std::same_as<T, std::uint64_t>) {
-      if (order == ascending) return sort_ordinals(std::move(items), owner);
-    }
-    const std::size_t size = items.size();
-    placed_array<std::uint64_t> ordinals = tabulate<std::uint64_t>(
-        size, owner, [=, first = items.data()](std::size_t i) { return ordinal_of(first[i], order); });
-    items = {};
-    ordinals = sort_ordinals(std::move(ordinals), owner);
-    return tabulate<T>(size, owner,
-                       [=, first = ordinals.data()](std::size_t i) { return from_ordinal<T>(first[i], order); });
-  } else if constexpr (has_rankable_key<Less, T>) {
-    const placed_array<ranked> ranks = rank_by_key(items, less, owner);
-    return rearranged<T>(items.size(), owner,
-                         [first = items.data(), rank = ranks.data()](std::size_t i) { return first + rank[i].index; });
+/// The elements in stable sorted order. They are moved from.
+template <class T, class Less>
+placed_array<T> sort_elements(const sort_source& in, const Less& less, const run& owner) {
+  constexpr sort_method method = method_for<T, Less>();
+  if constexpr (method == sort_method::deal_records) {
+    return deal_records<T>(in, less, owner);
+  } else if constexpr (method == sort_method::merge_records) {
+    placed_array<T> items(owner.allocate<T>(in.size), in.size);
+    join_records(in, items.data(), sizeof(T), owner);
+    in.release();
+    return merge_sort(std::move(items), less, owner);
   } else {
-    return sort_by_comparing(std::move(items), less, owner);
+    placed_array<void*> places = places_of(in, sizeof(T), owner);
+    if constexpr (method == sort_method::merge_places) {
+      const auto by_place = [&](void* a, void* b) {
+        return less(*static_cast<const T*>(a), *static_cast<const T*>(b));
+      };
+      places = merge_sort(std::move(places), by_place, owner);
+    } else {
+      places = in_ranked_order(places, rank_by_key<T>(places, less, owner), owner);
+    }
+    return rearranged<T>(in.size, owner, [place = places.data()](std::size_t i) { return place[i]; });
   }
 }
 

@@ -3,28 +3,61 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 #include "numastream/sort/sort.hpp"
+#include "numastream/sort/sort_input.hpp"
 #include "numastream/sort/top.hpp"
-#include "numastream/stages/barrier.hpp"
+#include "numastream/stages/map_batch.hpp"
 #include "numastream/stages/slice.hpp"
-#include "numastream/terminals/collect.hpp"
 
 namespace numastream::detail {
 
 template <node Upstream, class Less>
 struct top_node;
 
+/// Runs its whole upstream in `open`, and is then an indexed source, from memory or from disk.
 template <node Upstream, class Less>
-struct sorted_node : barrier<Upstream> {
-  using item = typename barrier<Upstream>::item;
+struct sorted_node {
+  using input = typename Upstream::output;
+  using item = kept_t<input>;
+  // What is read back from disk lies in a buffer that is reused.
+  using output =
+      element<item&&, views_once_kept<input>, shorter(input::storage, lifetime::fleeting), !storable_in_runs<item>>;
+  static constexpr detail::shape shape{.owns_data = true};
 
-  sorted_node(Upstream from, Less order) : barrier<Upstream>(std::move(from)), less(std::move(order)) {}
+  extent open(const run& owner) {
+    const extent positions = upstream.open(owner);
+    memory_share share(owner);
+    return sort(positions, share, owner);
+  }
 
-  extent open(const run& owner) { return this->serve(sorted_array<item>(this->upstream, less, owner), owner); }
+  [[nodiscard]] home home_of(std::size_t position) const {
+    return {.address = spilled ? nullptr : items.data() + position};
+  }
+
+  void account(const block& at, std::size_t lo, std::size_t hi) const {
+    if (spilled) return at.note_unknown("a sort's result was read back from disk", (hi - lo) * sizeof(item));
+    at.note_read(items.data() + lo, (hi - lo) * sizeof(item));
+  }
+
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    while (lo < hi) {
+      const stretch some = spilled ? spilled->read(at, lo, hi) : stretch{items.data() + lo, hi - lo};
+      for (std::size_t i = 0; i < some.size; ++i) {
+        if (!sink(std::move(static_cast<item*>(some.data)[i]))) return false;
+      }
+      lo += some.size;
+    }
+    return true;
+  }
+
+  /// Lets `to_array` take the result over. Null if it is on disk.
+  placed_array<item>* whole_array() noexcept { return spilled ? nullptr : &items; }
 
   auto limited_to(std::size_t count) &&
     requires std::movable<item>
@@ -32,21 +65,61 @@ struct sorted_node : barrier<Upstream> {
     return truncate_node<top_node<Upstream, Less>>{{{std::move(*this), count}}, count};
   }
 
+  extent sort(const extent& positions, memory_share& share, const run& owner) {
+    if constexpr (!Upstream::shape.sequenced) require_an_end(positions);
+    constexpr std::size_t working = working_bytes<item, Less>();
+    const auto sort_here = [&](const sort_source& in) { items = sort_elements<item>(in, less, owner); };
+    if constexpr (offers_spans<Upstream> && std::same_as<value_of<Upstream>, item> &&
+                  std::is_trivially_copy_constructible_v<item> && copies_records(method_for<item, Less>())) {
+      // Records are sorted from where they lie, unless someone watches the pass that reads them.
+      if (!owner.measured() && !owner.settings().supervision && share.allows(positions.size * working)) {
+        const stretch all{const_cast<item*>(upstream.span_of(0, positions.size).data()), positions.size};
+        sort_here({{&all, 1}, all.size});
+        return {.size = items.size()};
+      }
+    }
+    const auto compare = [&](const void* a, const void* b) -> bool {
+      return less(*static_cast<const item*>(a), *static_cast<const item*>(b));
+    };
+    const auto sort_run = [&](const sort_source& in, const run& alone, function_ref<void(const void*)> use) {
+      use(sort_elements<item>(in, less, alone).data());
+    };
+    const sort_rules rules{codec_of<item>, working, compare, sort_run};
+    sort_input kept(rules, share, owner);
+    kept.take_all<item>(upstream, positions);
+    spilled = kept.merge_spilled();
+    if (!spilled) kept.sort_in_memory(sort_here);
+    return {.size = spilled ? spilled->size() : items.size()};
+  }
+
+  Upstream upstream;
   Less less;
+  placed_array<item> items{};
+  std::shared_ptr<spilled_elements> spilled{};
 };
 
 /// `sorted().limit(count)`.
 template <node Upstream, class Less>
 struct top_node : sorted_node<Upstream, Less> {
-  using item = typename barrier<Upstream>::item;
-  // Beyond this a block would keep most of its elements, and sorting everything is faster.
-  static constexpr std::size_t most = 16384;
+  using item = typename sorted_node<Upstream, Less>::item;
+  using selection = top_selection<item, Less>;
 
   extent open(const run& owner) {
-    if (count > most) return sorted_node<Upstream, Less>::open(owner);
-    const top_fold<typename Upstream::output, Less> fold{this->less, std::max<std::size_t>(count, 1)};
-    auto best = collect(this->upstream, fold, owner);
-    return this->serve(rearranged<item>(best.size(), owner, [&](std::size_t i) { return &best[i].value; }), owner);
+    const extent positions = this->upstream.open(owner);
+    memory_share share(owner);
+    if (!selects(positions, share, owner)) return this->sort(positions, share, owner);
+    if constexpr (!Upstream::shape.sequenced) require_an_end(positions);
+    auto best = selection(this->less, count, owner).select(this->upstream, positions);
+    this->items = rearranged<item>(best.size(), owner, [&](std::size_t i) { return std::addressof(best[i].value); });
+    return {.size = best.size()};
+  }
+
+  /// False where the workers would keep so much that it is faster to sort everything, or too much for the budget.
+  [[nodiscard]] bool selects(const extent& positions, const memory_share& share, const run& owner) const {
+    constexpr std::size_t guessed_heap = std::is_trivially_destructible_v<item> ? 0 : 256;
+    const std::size_t per_count = 4 * (sizeof(typename selection::entry) + guessed_heap) * owner.seats();
+    return count <= 256 ||
+           (count <= std::min(positions.size / 64, endless / per_count) && share.allows(count * per_count));
   }
 
   std::size_t count;
@@ -89,7 +162,7 @@ auto make_sorted_by(Upstream upstream, Key key, sort_order order) {
   } else {
     static_assert(check_function<Key, const item&>());
     static_assert(check_ordered<std::remove_cvref_t<call_result<Key, const item&>>>());
-    return sorted_node<Upstream, by_key<Key>>(std::move(upstream), {std::move(key), order});
+    return sorted_node<Upstream, by_key<Key>>{std::move(upstream), {std::move(key), order}};
   }
 }
 
@@ -112,7 +185,7 @@ auto make_sorted(Upstream upstream, Less less) {
         "numastream: sorted's comparator must take two elements and return bool: true if the first comes "
         "before the second. For a key of one element, use sorted_by");
     auto call = [less = std::move(less)](const item& a, const item& b) { return std::invoke(less, a, b); };
-    return sorted_node<Upstream, decltype(call)>(std::move(upstream), std::move(call));
+    return sorted_node<Upstream, decltype(call)>{std::move(upstream), std::move(call)};
   }
 }
 

@@ -58,6 +58,9 @@ template <class T, node Node>
 placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> where = std::nullopt) {
   const extent positions = node.open(owner);
   if constexpr (!Node::shape.sequenced) require_an_end(positions);
+  if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
+    if (!where && node.whole_array() != nullptr) return std::move(*node.whole_array());
+  }
   if constexpr (Node::shape.indexed()) {
     placed_memory memory = owner.allocate<T>(positions.size, where);
     construct_at_positions(static_cast<T*>(memory.data()), node, positions, owner);
@@ -80,6 +83,7 @@ std::vector<T> to_vector(Node& node, const run& owner) {
   std::vector<T> result;
   const auto reserve = [&](std::size_t size) {
     if (size > result.max_size()) throw error(std::to_string(size) + " elements do not fit in a std::vector");
+    require_room(size * sizeof(T), "to_vector");
     result.reserve(size);
     if constexpr (!std::same_as<T, bool>) prepare_pages(result.data(), size * sizeof(T), owner);
   };

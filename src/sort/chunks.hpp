@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "numastream/sort/records.hpp"
+
+namespace numastream::detail {
+
+/// Runs `task(index, seat)` for each index below `count`, on the node that holds `address_of(index)`.
+void for_each_task_near(const run& owner, std::size_t count, function_ref<const void*(std::size_t)> address_of,
+                        function_ref<void(std::size_t, std::size_t)> task);
+
+/// A sort's input, cut into one chunk per task. No result depends on the cuts, so they may depend on the workers.
+class chunks {
+ public:
+  chunks(const sort_source& in, std::size_t record_size, const run& owner);
+
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+  [[nodiscard]] std::size_t start_of(std::size_t chunk) const noexcept;
+  [[nodiscard]] std::byte* address_of(std::size_t position) const noexcept;
+
+  void for_each(function_ref<void(std::size_t chunk)> task) const;
+
+  /// Calls `visit(records, position, count)` over `[lo, hi)`, in order, with at most `longest` at a time.
+  template <class Visit>
+  void visit(std::size_t lo, std::size_t hi, std::size_t longest, const Visit& visit) const {
+    for (std::size_t index = stretch_at(lo); lo < hi; ++index) {
+      for (const std::size_t end = std::min(hi, starts_[index + 1]); lo < end;) {
+        const std::size_t count = std::min(end - lo, longest);
+        visit(address_in(index, lo), lo, count);
+        lo += count;
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t stretch_at(std::size_t position) const noexcept;
+  [[nodiscard]] std::byte* address_in(std::size_t index, std::size_t position) const noexcept {
+    return static_cast<std::byte*>(in_.stretches[index].data) + ((position - starts_[index]) * record_size_);
+  }
+
+  const sort_source& in_;
+  std::size_t record_size_;
+  const run& owner_;
+  std::size_t count_;
+  std::vector<std::size_t> starts_;  // Of each stretch, and then the end.
+};
+
+}  // namespace numastream::detail
