@@ -154,4 +154,12 @@ placed_array<T> sort_elements(const sort_source& in, const Less& less, const run
   }
 }
 
+/// All the elements of a node, sorted in memory whatever the budget.
+template <class T, node Node, class Less>
+placed_array<T> sorted_array(Node& node, const Less& less, const run& owner) {
+  placed_array<T> items = to_array<T>(node, owner);
+  const stretch all{items.data(), items.size()};
+  return sort_elements<T>({{&all, 1}, all.size, [&] { items = {}; }}, less, owner);
+}
+
 }  // namespace numastream::detail

@@ -65,89 +65,91 @@ struct screen<T, Less> {
   key bar = std::numeric_limits<key>::quiet_NaN();
 };
 
-template <class T, class Less>
-class top_selection {
- public:
+template <class E, class Less>
+struct top_fold {
+  using item = kept_t<E>;
+  using reference = typename E::reference;
   struct entry {
-    T value;
+    item value;
     std::size_t block;
     std::size_t arrival;
   };
-
-  top_selection(const Less& less, std::size_t count, const run& owner)
-      : less_(less), count_(std::max<std::size_t>(count, 1)), owner_(owner), lanes_(owner) {}
-
-  /// Runs a node that has been opened.
-  template <node Node>
-  std::vector<entry> select(Node& node, const extent& positions) {
-    const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
-    execute(node, owner_, owner_.plan(positions, order), [&](const block& at) {
-      lane& own = lanes_[at.seat];
-      // In an earlier block, as on another node, an element that ties with the threshold would beat it.
-      if (at.index < own.block) retire(own, own.retired);
-      own.block = at.index;
-      return for_each_piece<4 * longest_piece>(
-          node, at, [&](std::size_t lo, std::size_t hi) { return offer(own, node, at, lo, hi); });
-    });
-    std::vector<entry> best;
-    for (std::size_t seat = 0; seat < lanes_.size(); ++seat) {
-      retire(lanes_[seat], best);
-      lanes_[seat].entries = std::move(lanes_[seat].retired);
-      retire(lanes_[seat], best);
-    }
-    std::sort(best.begin(), best.end(), stable_order());
-    return best;
-  }
-
- private:
-  struct lane {
+  struct state {
     std::vector<entry> entries;
-    std::vector<entry> retired;
-    screen<T, Less> gate;
+    screen<item, Less> gate;
     std::size_t block = 0;
     std::size_t arrivals = 0;
   };
+  static constexpr bool exact = false;
 
+  [[nodiscard]] static state start() { return {}; }
+
+  NUMASTREAM_INLINE void add(state& best, reference candidate) const {
+    offer(best, best.gate, static_cast<reference>(candidate));
+  }
+  void merge(state& earlier, state&& later) const {
+    earlier.gate = {};
+    for (entry& each : later.entries) {
+      earlier.entries.push_back({std::move(each.value), each.block, earlier.arrivals + each.arrival});
+    }
+    earlier.arrivals += later.arrivals;
+    prune(earlier.entries);
+  }
+  [[nodiscard]] std::vector<entry> finish(state&& best, const run& /*owner*/) const {
+    prune(best.entries);
+    std::sort(best.entries.begin(), best.entries.end(), stable_order());
+    return std::move(best.entries);
+  }
+
+  /// Runs a node that has been opened. A new state keeps most of what it sees, so a worker's lasts across its blocks.
   template <node Node>
-  bool offer(lane& own, Node& node, const block& at, std::size_t lo, std::size_t hi) const {
-    using reference = reference_of<Node>;
-    screen<T, Less> gate = own.gate;
-    const Less& less = less_;
-    const auto consider = [&]<class Item>(Item&& item) NUMASTREAM_INLINE {
-      if (gate.admits(less, item)) [[unlikely]] {
-        keep(own, std::forward<Item>(item));
-        gate = own.gate;
-      }
-      return true;
+  std::vector<entry> select(Node& node, const extent& positions, const run& owner) const {
+    struct lane {
+      state current;
+      state retired;
     };
-    return node.push(at, lo, hi, as_kind<sink_kind::straight>([&](reference item) NUMASTREAM_INLINE {
-                       if constexpr (std::same_as<value_of<Node>, T>) {
-                         return consider(static_cast<reference>(item));
-                       } else {
-                         return consider(T(static_cast<reference>(item)));
-                       }
-                     }));
+    per_seat<lane> lanes(owner);
+    const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
+    execute(node, owner, owner.plan(positions, order), [&](const block& at) {
+      state& best = lanes[at.seat].current;
+      // In an earlier block, as on another node, an element that ties with the threshold would beat it.
+      if (at.index < best.block) merge(lanes[at.seat].retired, std::exchange(best, {}));
+      best.block = at.index;
+      return for_each_piece<4 * longest_piece>(node, at, [&](std::size_t lo, std::size_t hi) {
+        screen<item, Less> gate = best.gate;
+        return node.push(at, lo, hi, as_kind<sink_kind::straight>([&](reference candidate) NUMASTREAM_INLINE {
+                           offer(best, gate, static_cast<reference>(candidate));
+                           return true;
+                         }));
+      });
+    });
+    state all;
+    for (std::size_t seat = 0; seat < lanes.size(); ++seat) {
+      merge(all, std::move(lanes[seat].current));
+      merge(all, std::move(lanes[seat].retired));
+    }
+    return finish(std::move(all), owner);
   }
 
-  template <class Item>
-  [[gnu::noinline]] void keep(lane& own, Item&& item) const {
-    own.entries.push_back({std::forward<Item>(item), own.block, own.arrivals++});
-    const std::size_t capacity = (2 * count_) + 16;
-    if (own.entries.size() < capacity) return;
-    prune(own.entries);
-    own.gate = {less_, own.entries.back().value};  // The vector has grown for the last time, so this stays in place.
+  NUMASTREAM_INLINE void offer(state& best, screen<item, Less>& gate, reference candidate) const {
+    std::conditional_t<std::same_as<typename E::value, item>, reference, item> given(static_cast<reference>(candidate));
+    if (gate.admits(less, given)) [[unlikely]] {
+      keep(best, std::forward<decltype(given)>(given));
+      gate = best.gate;
+    }
   }
 
-  void retire(lane& own, std::vector<entry>& into) const {
-    own.gate = {};
-    for (entry& each : own.entries) into.push_back(std::move(each));
-    own.entries.clear();
-    prune(into);
+  template <class Candidate>
+  [[gnu::noinline]] void keep(state& best, Candidate&& candidate) const {
+    best.entries.push_back({std::forward<Candidate>(candidate), best.block, best.arrivals++});
+    if (best.entries.size() < (2 * count) + 16) return;
+    prune(best.entries);
+    best.gate = {less, best.entries.back().value};  // The vector has grown for the last time, so this stays in place.
   }
 
   void prune(std::vector<entry>& entries) const {
-    if (entries.size() <= count_) return;
-    const auto end = entries.begin() + static_cast<std::ptrdiff_t>(count_);
+    if (entries.size() <= count) return;
+    const auto end = entries.begin() + static_cast<std::ptrdiff_t>(count);
     std::nth_element(entries.begin(), end - 1, entries.end(), stable_order());
     entries.erase(end, entries.end());
   }
@@ -156,14 +158,12 @@ class top_selection {
   [[nodiscard]] auto stable_order() const {
     return [this](const entry& a, const entry& b) {
       const auto order = std::pair(a.block, a.arrival) <=> std::pair(b.block, b.arrival);
-      return order > 0 ? less_(a.value, b.value) : order < 0 && !less_(b.value, a.value);
+      return order > 0 ? less(a.value, b.value) : order < 0 && !less(b.value, a.value);
     };
   }
 
-  const Less& less_;
-  std::size_t count_;
-  const run& owner_;
-  per_seat<lane> lanes_;
+  const Less& less;
+  std::size_t count;  ///< At least 1.
 };
 
 }  // namespace numastream::detail

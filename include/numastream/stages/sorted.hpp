@@ -102,14 +102,16 @@ struct sorted_node {
 template <node Upstream, class Less>
 struct top_node : sorted_node<Upstream, Less> {
   using item = typename sorted_node<Upstream, Less>::item;
-  using selection = top_selection<item, Less>;
+  using selection = top_fold<typename Upstream::output, Less>;
+  /// Up to this many are selected whatever the size of the stream.
+  static constexpr std::size_t most = 1024;
 
   extent open(const run& owner) {
     const extent positions = this->upstream.open(owner);
     memory_share share(owner);
     if (!selects(positions, share, owner)) return this->sort(positions, share, owner);
     if constexpr (!Upstream::shape.sequenced) require_an_end(positions);
-    auto best = selection(this->less, count, owner).select(this->upstream, positions);
+    auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
     this->items = rearranged<item>(best.size(), owner, [&](std::size_t i) { return std::addressof(best[i].value); });
     return {.size = best.size()};
   }
@@ -118,7 +120,7 @@ struct top_node : sorted_node<Upstream, Less> {
   [[nodiscard]] bool selects(const extent& positions, const memory_share& share, const run& owner) const {
     constexpr std::size_t guessed_heap = std::is_trivially_destructible_v<item> ? 0 : 256;
     const std::size_t per_count = 4 * (sizeof(typename selection::entry) + guessed_heap) * owner.seats();
-    return count <= 256 ||
+    return count <= most ||
            (count <= std::min(positions.size / 64, endless / per_count) && share.allows(count * per_count));
   }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "numastream/pipeline/vectorise.hpp"
+#include "numastream/spill/room_watch.hpp"
 
 namespace numastream::detail {
 
@@ -62,7 +63,9 @@ class staging_lane {
     } else {
       return node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
         reserve(1, at, owner);
-        return construct(next_, static_cast<reference_of<Node>>(item));
+        construct(next_, static_cast<reference_of<Node>>(item));
+        detail::watch_room_for(next_[-1], owner);
+        return true;
       });
     }
   }

@@ -37,7 +37,7 @@ void construct_at_positions(T* out, Node& node, const extent& positions, const r
         try {
           node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
             ::new (static_cast<void*>(next)) T(static_cast<reference_of<Node>>(item));
-            ++next;
+            detail::watch_room_for(*next++, owner);
             return true;
           });
         } catch (...) {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/exec/run.hpp"
+#include "numastream/spill/serialise.hpp"
+#include "numastream/support/inline.hpp"
+
+namespace numastream::detail {
+
+inline thread_local std::size_t unwatched_heap_bytes = 0;
+
+/// For each element of a result. What it owns was not there to be asked for in advance, so this throws `error` when
+/// memory is about to run out. Internal runs only move elements.
+template <class T>
+NUMASTREAM_INLINE inline void watch_room_for(const T& kept, const run& owner) {
+  if constexpr (!std::is_trivially_destructible_v<T>) {
+    if (owner.is_internal() || (unwatched_heap_bytes += detail::heap_bytes(kept)) < unchecked_bytes) return;
+    check_room(4 * std::exchange(unwatched_heap_bytes, 0), "keeping a stream's elements");
+  }
+}
+
+}  // namespace numastream::detail
