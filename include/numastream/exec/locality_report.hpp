@@ -27,6 +27,7 @@ class locality_report {
   static constexpr int schema_version = 1;
   static constexpr const char* coverage = "what sources and barriers read, not what callbacks dereference";
 
+  /// What one worker did.
   struct worker_activity {
     int node = no_node;  ///< The node of the worker's seat.
     std::uint64_t blocks = 0;
@@ -47,6 +48,7 @@ class locality_report {
 
   /// Bytes that a worker read from the node it was running on.
   [[nodiscard]] std::uint64_t local_bytes() const noexcept;
+  /// Bytes that a worker read from another node.
   [[nodiscard]] std::uint64_t remote_bytes() const noexcept;
   /// Bytes whose node could not be determined. `unknown_reasons()` says why.
   [[nodiscard]] std::uint64_t unknown_bytes() const noexcept;
@@ -69,8 +71,10 @@ class locality_report {
   /// True if any run had a simulated topology, whose figures are the plan and not a measurement.
   [[nodiscard]] bool simulated() const noexcept { return simulated_; }
 
+  /// Everything above, with a `schema_version`.
   [[nodiscard]] std::string to_json() const;
 
+  /// Adds another report's runs to these.
   locality_report& operator+=(const locality_report& other);
 
  private:
@@ -85,6 +89,7 @@ class locality_report {
   bool simulated_ = false;
 };
 
+/// Prints the policies, the totals, the traffic between nodes and the workers, as tables.
 std::ostream& operator<<(std::ostream& out, const locality_report& report);
 
 }  // namespace numastream

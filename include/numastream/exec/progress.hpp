@@ -7,6 +7,7 @@
 
 namespace numastream {
 
+/// What a `progress_report` counts.
 enum class progress_unit : std::uint8_t {
   elements,  ///< Of the source, before any stage drops or adds some.
   bytes,     ///< Of text files, as they are stored.

@@ -34,6 +34,7 @@ auto lines(Paths&& paths) {
   return detail::lines_of<false>(paths);
 }
 
+/// The lines of one file.
 template <std::convertible_to<file_path> Path>
 auto lines(const Path& path) {
   return detail::lines_of<false>(std::initializer_list<file_path>{path});
@@ -45,6 +46,7 @@ auto numbered_lines(Paths&& paths) {
   return detail::lines_of<true>(paths);
 }
 
+/// The numbered lines of one file.
 template <std::convertible_to<file_path> Path>
 auto numbered_lines(const Path& path) {
   return detail::lines_of<true>(std::initializer_list<file_path>{path});
