@@ -3,6 +3,7 @@
 #include <concepts>
 #include <initializer_list>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "numastream/pipeline/stream_access.hpp"
@@ -37,7 +38,7 @@ auto lines(Paths&& paths) {
 /// The lines of one file.
 template <std::convertible_to<file_path> Path>
 auto lines(const Path& path) {
-  return detail::lines_of<false>(std::initializer_list<file_path>{path});
+  return detail::lines_of<false>(std::span<const Path>(&path, 1));
 }
 
 /// Like `lines`, but each is a `numbered_line`, with its file and its number there.
@@ -49,7 +50,7 @@ auto numbered_lines(Paths&& paths) {
 /// The numbered lines of one file.
 template <std::convertible_to<file_path> Path>
 auto numbered_lines(const Path& path) {
-  return detail::lines_of<true>(std::initializer_list<file_path>{path});
+  return detail::lines_of<true>(std::span<const Path>(&path, 1));
 }
 
 }  // namespace numastream
