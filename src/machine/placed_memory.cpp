@@ -70,7 +70,7 @@ page_plan plan_pages(std::size_t bytes, placement where, const worker_layout& la
   return plan;
 }
 
-bool bind(std::span<std::byte> pages, int mode, std::span<const int> nodes) {
+bool bind_pages(std::span<std::byte> pages, int mode, std::span<const int> nodes) {
   std::bitset<1024> mask;  // As many nodes as Linux can be built for.
   for (const int node : nodes) mask.set(static_cast<std::size_t>(node));
   return mbind(pages.data(), pages.size(), mode, reinterpret_cast<unsigned long*>(&mask), mask.size() + 1, 0) == 0;
@@ -90,7 +90,7 @@ void touch_from(const node_info& node, std::span<std::byte> pages, std::size_t f
 
 void apply(const page_plan& plan, std::span<std::byte> pages, const topology& machine) {
   if (plan.ends.empty()) {
-    if (bind(pages, MPOL_INTERLEAVE, plan.nodes)) return;
+    if (bind_pages(pages, MPOL_INTERLEAVE, plan.nodes)) return;
     for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
       touch_from(machine.node(plan.nodes[i]), pages, i, plan.nodes.size());
     }
@@ -100,7 +100,7 @@ void apply(const page_plan& plan, std::span<std::byte> pages, const topology& ma
     const std::size_t start = i == 0 ? 0 : plan.ends[i - 1];
     const std::span<std::byte> part = pages.subspan(start, plan.ends[i] - start);
     // MPOL_BIND on a full node would end in an OOM kill.
-    if (!bind(part, MPOL_PREFERRED, {&plan.nodes[i], 1})) touch_from(machine.node(plan.nodes[i]), part, 0, 1);
+    if (!bind_pages(part, MPOL_PREFERRED, {&plan.nodes[i], 1})) touch_from(machine.node(plan.nodes[i]), part, 0, 1);
   }
 }
 
