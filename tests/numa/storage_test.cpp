@@ -30,15 +30,19 @@ class paper_page_cache : public testing::Test {
  protected:
   void SetUp() override {
     if (!in_guest("paper")) GTEST_SKIP() << "needs the 4x4 guest";
-    ns::range(std::size_t{0}, pages * per_page).on(exec).write_stored(path);
-    std::filesystem::permissions(path, static_cast<std::filesystem::perms>(0644));
-    descriptor = open(path.c_str(), O_RDONLY);
+    // The tests share the file, which ends with the guest's disk. Each sets up the page cache that it needs.
+    if (!std::filesystem::exists(path)) write_numbers();
+    reopen();
   }
 
-  void TearDown() override {
-    close(descriptor);
-    std::filesystem::remove(path);
+  void TearDown() override { close(descriptor); }
+
+  void write_numbers() const {
+    ns::range(std::size_t{0}, pages * per_page).on(exec).write_stored(path);
+    std::filesystem::permissions(path, static_cast<std::filesystem::perms>(0644));
   }
+
+  void reopen() { close(std::exchange(descriptor, open(path.c_str(), O_RDONLY))); }
 
   void evict() const { ASSERT_EQ(posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED), 0); }
 
@@ -135,12 +139,15 @@ TEST_F(paper_page_cache, is_reported_where_it_is_when_homes_are_ignored) {
 }
 
 TEST_F(paper_page_cache, is_partitioned_by_writing) {
+  write_numbers();
+  reopen();
   for (int node = 0; node < 4; ++node) EXPECT_NEAR(share(cached_nodes(), node), 0.25, 0.03);
 }
 
 TEST_F(paper_page_cache, draws_the_work_on_text_too) {
+  path += ".txt";
   ns::range(0, pages).map([](auto) { return std::string(page - 1, 'x'); }).write_lines(path);
-  close(std::exchange(descriptor, open(path.c_str(), O_RDONLY)));
+  reopen();
   cache_on(3);
   ns::locality_report report;
   const auto on_node_3 = [](std::string_view) { return numa_node_of_cpu(sched_getcpu()) == 3; };
