@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(numastream VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Java's stream API for C++20, aware of NUMA")
 
-option(BUILD_TESTING "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(NUMASTREAM_INSTALL "Add the rules that install numastream" ${PROJECT_IS_TOP_LEVEL})
 option(NUMASTREAM_STRICT "Compile the library and the command with strict warnings, as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_CXX_EXTENSIONS OFF)
   if(NOT CMAKE_BUILD_TYPE)
@@ -12,10 +13,14 @@ if(PROJECT_IS_TOP_LEVEL)
     # Plain -O2 is how most users build, so that is what is tested and measured.
     set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "" FORCE)
   endif()
+  include(cmake/sanitizers.cmake)
 endif()
 
 include(GNUInstallDirs)
 include(cmake/libraries.cmake)
+if(numastream_missing)
+  message(FATAL_ERROR "numastream cannot find ${numastream_missing}. On Debian, run: scripts/install-packages library run")
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 
 function(numastream_warnings target)
@@ -38,8 +43,12 @@ target_link_libraries(numastream
 set_target_properties(numastream PROPERTIES
   POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 numastream_warnings(numastream)
+# ThreadSanitizer cannot see how a prebuilt oneTBB hands over a task, and would report false races in the code around it.
+set_source_files_properties(src/exec/arena.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
-include(cmake/install.cmake)
+if(NUMASTREAM_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   if(BUILD_TESTING)
@@ -48,4 +57,6 @@ if(PROJECT_IS_TOP_LEVEL)
     add_subdirectory(examples)
   endif()
   add_subdirectory(experiments)
+  include(cmake/precompiled_headers.cmake)
+  include(cmake/debian_package.cmake)
 endif()

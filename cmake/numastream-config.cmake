@@ -1,2 +1,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)
+if(numastream_missing)
+  set(numastream_FOUND FALSE)
+  set(numastream_NOT_FOUND_MESSAGE "numastream cannot find ${numastream_missing}.")
+  return()
+endif()
 include(${CMAKE_CURRENT_LIST_DIR}/numastream-targets.cmake)

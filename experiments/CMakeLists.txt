@@ -1,5 +1,5 @@
 add_subdirectory(command)
-if(BUILD_TESTING)
+if(BUILD_TESTING AND NOT NUMASTREAM_SANITIZE)
   add_subdirectory(benchmarks)
   add_subdirectory(suite)
 endif()

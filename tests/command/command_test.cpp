@@ -14,6 +14,7 @@
 
 #include "numastream/machine/topology.hpp"
 #include "run_command.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -137,6 +138,7 @@ TEST_F(command, every_source_and_kernel_gives_the_right_answer) {
 }
 
 TEST_F(command, peak_memory_belongs_to_each_configuration) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   const json all =
       run_for_json("locality --count 2^23 --runs 1 --kernel sum --affinity node --workers 2 --source heap,file,stored")
           ["configurations"];

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <random>
 
+#include "support/sanitizers.hpp"
+
 namespace {
 
 using namespace numastream::command;
@@ -40,6 +42,7 @@ TEST(statistics, the_bootstrap_interval_matches_the_binomial_one) {
 }
 
 TEST(statistics, the_bootstrap_interval_usually_holds_the_true_median) {
+  if (support::sanitized) GTEST_SKIP() << "too slow";
   std::mt19937 random(1);
   std::lognormal_distribution<double> noise(0, 0.5);
   int held = 0;
@@ -73,6 +76,7 @@ TEST(statistics, too_little_evidence_is_never_significant) {
 }
 
 TEST(statistics, many_equal_settings_tie_and_a_planted_one_wins) {
+  if (support::sanitized) GTEST_SKIP() << "too slow";
   std::mt19937 random(2);
   int false_alarms = 0;
   for (std::size_t planted = 0; planted < 54; ++planted) {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "run_command.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -14,6 +15,7 @@ using tune = command_test;
 const std::string by_affinity = "tune --out . --workers 1 --placement caller --stealing any ";
 
 TEST_F(tune, finds_the_planted_winner_and_its_phase) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own time would count";
   const json result =
       run_for_json("tune --out . --workers 1 --placement caller --runs 3 --", {TUNE_SUBJECT, "planted"});
   const json winner{{"affinity", "core"}, {"placement", "caller"}, {"stealing", "any"}, {"workers", 1}};
@@ -26,6 +28,7 @@ TEST_F(tune, finds_the_planted_winner_and_its_phase) {
 }
 
 TEST_F(tune, declares_a_tie_when_the_policy_does_not_matter) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own time would count";
   ASSERT_EQ(run(by_affinity + "--", {TUNE_SUBJECT, "sleeps"}), 0);
   EXPECT_THAT(out, testing::AllOf(HasSubstr("tie: no difference"), Not(HasSubstr("export"))));
   EXPECT_EQ(json::parse(read("results.json"))["winner"], nullptr);

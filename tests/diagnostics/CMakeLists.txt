@@ -5,3 +5,4 @@ add_test(NAME diagnostics
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/diagnostics_test.py
     ${CMAKE_CXX_COMPILER} "-I$<JOIN:${include_folders},;-I>"
   COMMAND_EXPAND_LISTS)
+set_tests_properties(diagnostics PROPERTIES LABELS unsanitized)

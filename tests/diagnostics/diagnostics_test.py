@@ -1,8 +1,10 @@
 """Compiles mistakes, and checks that the first thing the compiler says names the mistake and the fix."""
 
+import pathlib
 import re
 import subprocess
 import sys
+import tempfile
 
 PRELUDE = """
 #include <numastream/numastream.hpp>
@@ -42,10 +44,17 @@ CASES = [
     ("ns::zip(numbers().filter([](int x) { return x > 1; }), numbers()).count();", r"zip needs.*to_array\(\)"),
 ]
 
+COMPILE = [*sys.argv[1:], "-std=c++20"]
+folder = tempfile.TemporaryDirectory()
+prelude = pathlib.Path(folder.name, "prelude.hpp")
+prelude.write_text(PRELUDE)
+# Both compilers look for this precompiled form beside a header that -include names.
+subprocess.run([*COMPILE, "-xc++-header", prelude, "-o", f"{prelude}.gch"], check=True)
+
 
 def first_diagnostic(statement):
-    command = [*sys.argv[1:], "-std=c++20", "-fsyntax-only", "-Wfatal-errors", "-xc++", "-"]
-    source = PRELUDE + "void job() { " + statement + " }"
+    command = [*COMPILE, "-include", prelude, "-fsyntax-only", "-Wfatal-errors", "-xc++", "-"]
+    source = "void job() { " + statement + " }"
     messages = subprocess.run(command, input=source, capture_output=True, text=True, check=False).stderr
     return next((line for line in messages.splitlines() if re.search(r"\b(error|warning): ", line)), None)
 

@@ -9,6 +9,7 @@
 #include "support/allocations.hpp"
 #include "support/executors.hpp"
 #include "support/rendezvous.hpp"
+#include "support/sanitizers.hpp"
 #include "support/throws.hpp"
 
 namespace {
@@ -77,12 +78,13 @@ TEST(no_garbage, allocations_do_not_grow_with_the_input) {
     });
   };
   use(1 << 16);
-  const support::heap_use large = use(1 << 25);
+  const support::heap_use large = use(support::sanitized ? 1 << 20 : 1 << 25);
   EXPECT_LE(large.allocations, 16 * exec.workers());
   EXPECT_LE(large.peak_bytes, 128 << 10);
 }
 
 TEST(bounded_memory, ordered_runs_hold_a_few_blocks_per_worker) {
+  if (support::sanitized) GTEST_SKIP() << "too slow at the sizes that show a bound";
   const ns::executor exec = support::simulated(2);
   const auto bounded = [](auto body) {
     const support::heap_use use = heap_use_of(body);

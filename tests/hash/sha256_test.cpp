@@ -13,6 +13,7 @@
 
 #include "hash/batch_hasher.hpp"
 #include "numastream/error.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -101,7 +102,8 @@ TEST(sha256, the_tests_reach_each_vector_width_of_this_processor) {
 TEST(sha256, every_target_agrees_with_openssl_at_every_length_and_batch_remainder) {
   for (std::size_t length = 0; length <= 200; ++length) {
     SCOPED_TRACE(length);
-    for (std::size_t count = 0; count <= (2 * max_lanes) + 1; ++count) {
+    const std::size_t step = support::sanitized ? 11 : 1;
+    for (std::size_t count = length % step; count <= (2 * max_lanes) + 1; count += step) {
       const auto bytes = random_bytes(count * length);
       ASSERT_NO_FATAL_FAILURE(expect_message_digests(cut(bytes, count, length)));
     }

@@ -1,55 +1,140 @@
-"""Installs the build, and from a project outside it compiles and runs every C++ block of the README and the docs.
+"""Uses numastream as another project would, from outside the checkout.
 
-A block that is followed by an `output` block must print exactly that.
+BUILD_FOLDER names a finished build. CXX and CXXFLAGS are the user's compiler and flags.
 """
 
+import functools
+import hashlib
+import json
+import operator
+import os
 import pathlib
 import re
+import shlex
+import shutil
 import subprocess
-import sys
 import tempfile
+import unittest
 
-source, build = map(pathlib.Path, sys.argv[1:3])
-compiler, flags = sys.argv[3:5]
-
-PROJECT = """
-cmake_minimum_required(VERSION 3.25)
-project(user CXX)
-find_package(numastream 0.1 REQUIRED)
-foreach(name {names})
-  add_executable(${{name}} ${{name}}.cpp)
-  target_compile_options(${{name}} PRIVATE -Wall -Wextra -Werror)
-  target_link_libraries(${{name}} PRIVATE numastream::numastream)
-endforeach()
-"""
+SOURCE = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ["BUILD_FOLDER"]).resolve()
+DIGESTS = (int.from_bytes(hashlib.sha256(n.to_bytes(8, "little")).digest(), "big") for n in range(100_000))
+ANSWER = f"{functools.reduce(operator.xor, DIGESTS):064x}\n"
 
 
-def run(*command, folder=None):
-    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{command} failed with status {done.returncode}:\n{done.stdout}{done.stderr}")
-    return done.stdout
+class UserProject(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.root = pathlib.Path(scratch.name)
+        shutil.copytree(SOURCE / "tests/package/user", self.root, dirs_exist_ok=True)
+
+    def call(self, *command, **variables):
+        done = subprocess.run(command, cwd=self.root, env=os.environ | variables, stdin=subprocess.DEVNULL,
+                              capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def install(self):
+        """Installs the build and then moves it, since nothing may depend on where it was put."""
+        self.call("cmake", "--install", BUILD, "--prefix", self.root / "elsewhere")
+        return (self.root / "elsewhere").rename(self.root / "prefix")
+
+    def configure(self, *options):
+        """Returns the command that will compile each file."""
+        self.call("cmake", "-S", ".", "-B", "build", "-G", "Ninja", *options)
+        units = json.loads((self.root / "build/compile_commands.json").read_text())
+        return {pathlib.Path(unit["file"]).relative_to(self.root): unit["command"] for unit in units}
+
+    def run_job_with_cmake(self, *options):
+        self.assertNotIn(" -W", self.configure(*options)[pathlib.Path("job.cpp")])
+        self.call("cmake", "--build", "build", "--parallel", "2")
+        self.assertEqual(self.call("build/job"), ANSWER)
+
+    def fetch_options(self):
+        shutil.copytree(SOURCE, self.root / "origin", ignore=lambda folder, names: [
+            name for name in names if pathlib.Path(folder) == SOURCE and name.startswith(("build", ".git", "results"))])
+        git = ["git", "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+        self.call(*git, "init", "--initial-branch=main")
+        self.call(*git, "add", ".")
+        self.call(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=numastream")
+        return f"-DREPOSITORY={(self.root / 'origin').as_uri()}", "-DNUMASTREAM_STRICT=ON"
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    root = pathlib.Path(scratch)
-    run("cmake", "--install", build, "--prefix", root / "prefix")
-    assert "node" in run(root / "prefix/bin/numastream", "topology").lower()
+class Installed(UserProject):
+    def test_find_package(self):
+        prefix = self.install()
+        self.assertIn("node", self.call(prefix / "bin/numastream", "topology").lower())
+        self.run_job_with_cmake(f"-DCMAKE_PREFIX_PATH={prefix}")
 
-    outputs = {}
-    for page in [source / "README.md", *sorted(source.glob("docs/*.md"))]:
-        blocks = re.findall(r"```cpp\n(.*?)```\n(?:\n```output\n(.*?)```)?", page.read_text(), re.DOTALL)
-        for number, (code, output) in enumerate(blocks, 1):
-            outputs[f"{page.stem}_{number}"] = output
-            (root / f"{page.stem}_{number}.cpp").write_text(code)
-    assert "README_1" in outputs
+    def test_a_missing_dependency_is_named(self):
+        with self.assertRaisesRegex(AssertionError, r"(?s)NOT\s+FOUND.*cannot\s+find.*hwloc"):
+            self.call("cmake", "-S", ".", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={self.install()}",
+                      PKG_CONFIG_LIBDIR=self.root)
 
-    (root / "CMakeLists.txt").write_text(PROJECT.format(names=" ".join(outputs)))
-    run("cmake", "-S", root, "-B", root / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={root / 'prefix'}",
-        f"-DCMAKE_CXX_COMPILER={compiler}", f"-DCMAKE_CXX_FLAGS={flags}")
-    run("cmake", "--build", root / "build", "--parallel", "2")
-    for name, expected in outputs.items():
-        printed = run(root / "build" / name, folder=root)
-        if expected and printed != expected:
-            sys.exit(f"{name} printed:\n{printed}\nbut its page says:\n{expected}")
-    print(f"ran {len(outputs)} programs")
+    def test_pkg_config(self):
+        folder = next(self.install().rglob("numastream.pc")).parent
+        flags = self.call("pkg-config", "--cflags", "--libs", "numastream", PKG_CONFIG_PATH=folder)
+        self.assertNotIn(" -W", flags)
+        self.call(os.environ["CXX"], *shlex.split(os.environ.get("CXXFLAGS", "")), "-std=c++20", "job.cpp", "-o", "job",
+                  *shlex.split(flags))
+        self.assertEqual(self.call("./job", LD_LIBRARY_PATH=folder.parent), ANSWER)
+
+
+class Debian(UserProject):
+    def test_package(self):
+        if not shutil.which("dpkg-shlibdeps"):
+            self.skipTest("needs Debian's dpkg-dev")
+        self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.root)
+        [package] = self.root.glob("*.deb")
+        depends = {entry.split()[0] for entry in self.call("dpkg-deb", "--field", package, "Depends").split(",")}
+        self.assertLessEqual({"libtbb-dev", "libhwloc-dev", "libhwloc15", "libstdc++6"}, depends)
+        self.call("dpkg-deb", "--extract", package, "unpacked")
+        self.run_job_with_cmake(f"-DCMAKE_PREFIX_PATH={self.root / 'unpacked/usr'}")
+
+
+class Docs(UserProject):
+    def test_every_program(self):
+        """A C++ block that is followed by an `output` block must print exactly that."""
+        (self.root / "job.cpp").unlink()
+        outputs = {}
+        for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]:
+            blocks = re.findall(r"```cpp\n(.*?)```\n(?:\n```output\n(.*?)```)?", page.read_text(), re.DOTALL)
+            for number, (code, output) in enumerate(blocks, 1):
+                outputs[f"{page.stem}_{number}"] = output
+                (self.root / f"{page.stem}_{number}.cpp").write_text(code)
+        self.assertIn("README_1", outputs)
+
+        flags = os.environ.get("CXXFLAGS", "") + " -Wall -Wextra -Werror"
+        self.configure(f"-DCMAKE_PREFIX_PATH={self.install()}", f"-DCMAKE_CXX_FLAGS={flags}")
+        self.call("cmake", "--build", "build", "--parallel", "2")
+        for name, expected in outputs.items():
+            with self.subTest(name):
+                printed = self.call(f"build/{name}")
+                if expected:
+                    self.assertEqual(printed, expected)
+
+
+class FetchPlan(UserProject):
+    def test_only_the_library_is_built_and_nothing_is_installed(self):
+        commands = self.configure(*self.fetch_options())
+        self.assertNotIn(" -W", commands.pop(pathlib.Path("job.cpp")))
+        self.assertEqual({file.parts[3] for file in commands}, {"src"})
+        self.assertTrue(all("-Werror" in command for command in commands.values()))
+        self.call("cmake", "--install", "build", "--prefix", "prefix")
+        self.assertFalse((self.root / "prefix").exists())
+
+
+class Fetched(UserProject):
+    """Each of these compiles the whole library, so only scripts/portability runs them."""
+
+    def test_static(self):
+        self.run_job_with_cmake(*self.fetch_options())
+        self.assertTrue(any(self.root.rglob("libnumastream.a")))
+
+    def test_shared(self):
+        self.run_job_with_cmake(*self.fetch_options(), "-DBUILD_SHARED_LIBS=ON")
+        self.assertTrue(any(self.root.rglob("libnumastream.so")))
+
+
+unittest.main()

@@ -7,6 +7,7 @@
 
 #include "property/program.hpp"
 #include "support/executors.hpp"
+#include "support/sanitizers.hpp"
 
 namespace property {
 namespace {
@@ -23,7 +24,7 @@ std::mt19937 seeded() { return std::mt19937(GTEST_FLAG_GET(random_seed)); }
 
 TEST(property, random_pipelines_equal_plain_loops) {
   std::mt19937 random = seeded();
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < (support::sanitized ? 100 : 1500); ++round) {
     const program text = random_program(random, all_stages());
     ASSERT_EQ(run_somehow(text, random), run_as_loops(text)) << to_string(text);
   }
@@ -41,6 +42,7 @@ std::istringstream java(const std::string& input_file) {
 }
 
 TEST(differential, random_pipelines_equal_javas) {
+  if (support::sanitized) GTEST_SKIP() << "the same code runs in the test against plain loops";
   int version = 0;
   ASSERT_TRUE(java("") >> version);
   std::cout << "Java " << version << (version >= 24 ? ", with gatherers\n" : ", which has no gatherers\n");

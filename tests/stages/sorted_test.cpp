@@ -7,6 +7,7 @@
 
 #include "numastream/numastream.hpp"
 #include "support/executors.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -52,7 +53,7 @@ TEST(sorted, nan_is_last_and_zeros_are_equal) {
 TEST(sorted, strings_are_stable_by_key_comparator_and_top) {
   std::mt19937 random(2);
   std::vector<keyed> items;
-  for (int i = 0; i < 90'000; ++i) {
+  for (int i = 0; i < (support::sanitized ? 25'000 : 90'000); ++i) {
     std::string text = i % 3 == 0 ? "" : "https://example.org/a/long/prefix/";
     for (std::size_t length = random() % 18; length > 0; --length) text += "\0\0\0a\xff"[random() % 5];
     items.emplace_back(text, i);

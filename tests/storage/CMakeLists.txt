@@ -21,5 +21,5 @@ add_test(NAME storage.keeping_a_view_is_a_compile_error_with_the_fix
   COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/keeps_a_view.cpp
     "-I$<JOIN:$<TARGET_PROPERTY:storage_tests,INCLUDE_DIRECTORIES>,;-I>"
   COMMAND_EXPAND_LISTS)
-set_tests_properties(storage.keeping_a_view_is_a_compile_error_with_the_fix PROPERTIES
+set_tests_properties(storage.keeping_a_view_is_a_compile_error_with_the_fix PROPERTIES LABELS unsanitized
   PASS_REGULAR_EXPRESSION "may point into a file's reused buffer. Map it to a type that owns its data")

@@ -7,6 +7,7 @@
 #include "storage/files.hpp"
 #include "support/executors.hpp"
 #include "support/rendezvous.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -103,6 +104,7 @@ TEST_F(text_files, lines_much_longer_than_a_block_arrive_whole) {
 }
 
 TEST_F(text_files, a_line_may_have_256_mib_and_no_more) {
+  if (support::sanitized) GTEST_SKIP() << "too slow";
   constexpr std::size_t limit = std::size_t{256} << 20;
   std::filesystem::resize_file(save("zeros", "ab\n"), 3 + limit);
   EXPECT_EQ(count_lines_of(path("zeros")), 2U);
@@ -168,6 +170,7 @@ TEST_F(text_files, slow_lines_run_on_several_workers) {
 }
 
 TEST_F(text_files, memory_does_not_grow_with_the_files) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   for (const char* name : {"big.txt", "big.zst"}) {
     const auto write_and_copy = [&](int count) {
       return peak_growth_of([&] {

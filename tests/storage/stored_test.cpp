@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "storage/files.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -98,6 +99,7 @@ TEST_F(stored_files, the_file_depends_on_the_elements_alone) {
 }
 
 TEST_F(stored_files, a_loaded_column_stays_packed_and_needs_no_file) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   const numbers values = random_numbers(1 << 22, 0xffff);
   store(values, path("column"), {.compress = true});
   std::optional<column> loaded;
@@ -127,6 +129,7 @@ TEST_F(stored_files, a_file_can_be_rewritten_from_itself) {
 }
 
 TEST_F(stored_files, memory_does_not_grow_with_the_file) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   for (const bool compress : {false, true}) {
     const auto write_and_scan = [&](std::uint64_t count) {
       return peak_growth_of([&] {
