@@ -39,6 +39,8 @@ numbers add_stage(const numbers& in, const std::string& name, number n) {
       if (x % 2 == 1) out.insert(out.end(), {x, x / 2});
     } else if (name == "enumerate") {
       out.push_back(digest({i, x}));
+    } else if (name == "widen") {
+      out.push_back(widen(i, x, n));
     } else if (name == "scan") {
       out.push_back(digest({out.empty() ? n : out.back(), x}));
     } else if (name == "window_fixed") {

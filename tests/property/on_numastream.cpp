@@ -16,9 +16,12 @@ constexpr auto few_below = [](number x) { return ns::range(x - (x % 3), x); };
 constexpr auto few_distinct = [](number x) { return ns::iota(x).map(scramble).distinct().limit(x % 3); };
 constexpr auto twice_if_odd = [](number x, auto& emit) { x % 2 == 1 && emit(x) && emit(x / 2); };
 constexpr auto running = [](number so_far, number x) { return digest({so_far, x}); };
-constexpr auto with_index = [](std::pair<std::size_t, number> p) {
-  return digest({static_cast<number>(p.first), p.second});
-};
+auto with_index(std::optional<number> kinds) {
+  return [kinds](std::pair<std::size_t, number> p) {
+    const auto index = static_cast<number>(p.first);
+    return kinds ? widen(index, p.second, *kinds) : digest({index, p.second});
+  };
+}
 constexpr auto window_digest = [](const numbers& window) { return digest(window); };
 
 template <class Stream>
@@ -33,7 +36,8 @@ pipeline add_stage(Stream in, const std::string& name, number n) {
   if (name == "step_by") return erase(in.step_by(n));
   if (name == "take_while") return erase(in.take_while(not_multiple_of(30 * n)));
   if (name == "drop_while") return erase(in.drop_while(not_multiple_of(3 * n)));
-  if (name == "enumerate") return erase(in.enumerate().map(with_index));
+  if (name == "enumerate") return erase(in.enumerate().map(with_index({})));
+  if (name == "widen") return erase(in.enumerate().map(with_index(n)));
   if (name == "reversed") return erase(in.reversed());
   if (name == "distinct") return erase(in.distinct());
   if (name == "sorted_by") return erase(in.sorted_by(modulo(n), n % 2 == 0 ? ns::descending : ns::ascending));

@@ -21,7 +21,7 @@ std::vector<std::string> stages_in_java(int version) {
 
 std::vector<std::string> all_stages() {
   std::vector<std::string> names = stages_in_java(24);
-  names.insert(names.end(), {"step_by", "enumerate", "reversed"});
+  names.insert(names.end(), {"step_by", "enumerate", "reversed", "widen"});
   return names;
 }
 

@@ -33,6 +33,9 @@ std::vector<std::string> all_stages();
 /// Its stages are drawn from `stage_names`.
 program random_program(std::mt19937& random, const std::vector<std::string>& stage_names);
 
+/// Makes up to `kinds` times as many different numbers, for stages that spill.
+inline number widen(number index, number x, number kinds) { return (x % 1009) + (1009 * (index % kinds)); }
+
 /// The callbacks that the three share. They keep numbers in [0, 1009).
 inline number scramble(number x) { return ((x * x) + (31 * x) + 7) % 1009; }
 inline number digest(const numbers& window) {

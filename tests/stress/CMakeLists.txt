@@ -5,6 +5,6 @@ set_source_files_properties(subject.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # oneTBB's library is not instrumented, so ThreadSanitizer would see races in what its headers hand to it.
 set_source_files_properties(inside_tbb.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
-add_test(NAME stress.slice COMMAND stress $<IF:$<BOOL:${NUMASTREAM_SANITIZE}>,448,1500> 1)
+add_test(NAME stress.slice COMMAND stress $<IF:$<BOOL:${NUMASTREAM_SANITIZE}>,512,1536> 1)
 set_tests_properties(stress.slice PROPERTIES TIMEOUT 600 LABELS concurrent)
 add_dependencies(concurrent_tests stress)

@@ -15,7 +15,6 @@
 #include "stress/resources.hpp"
 #include "stress/subject.hpp"
 #include "stress/trial.hpp"
-#include "support/executors.hpp"
 
 namespace stress {
 namespace {
@@ -30,13 +29,17 @@ struct round_kind {
   bool stopped_midway = false;
 };
 
-constexpr std::array<round_kind, 7> round_kinds{{{.odds = {0, 0, 0, 0}},
+constexpr std::array<round_kind, 8> round_kinds{{{.odds = {0, 0, 0, 0}},
                                                  {.odds = {30, 0, 0, 0}},
                                                  {.odds = {0, 2, 3, 0}},
                                                  {.odds = {0, 0, 0, 0}, .stopped_midway = true},
                                                  {.odds = {300, 0, 0, 0}},
                                                  {.odds = {0, 4, 0, 4}},
+                                                 {.odds = {0, 0, 0, 1}},
                                                  {.odds = {1000, 4, 4, 20}, .stopped_midway = true}}};
+
+/// Enough for every kind of ending to occur.
+constexpr std::size_t ample_rounds = 3 * round_kinds.size();
 
 /// The first seed of each caller's current turn.
 std::array<std::atomic<std::uint64_t>, callers> at_work;
@@ -88,14 +91,14 @@ void run_round(const round_kind& kind, std::uint64_t first_seed, arena& shared) 
   }
   set_odds({});
   shared.round_stop = {};
-  if (!std::filesystem::is_empty(shared.output_folder)) fail("a writer left a file in " + shared.output_folder);
+  if (!std::filesystem::is_empty(shared.output_folder)) fail("a pipeline left a file in " + shared.output_folder);
 }
 
 /// A fault that never struck has proved nothing.
-void print_counts(const arena& shared) {
-  const auto print = [](std::uint64_t count, std::string_view what) {
+void print_counts(const arena& shared, bool all_must_occur) {
+  const auto print = [=](std::uint64_t count, std::string_view what) {
     std::cout << "  " << count << ' ' << what << std::endl;
-    if (count == 0) fail("there were no " + std::string(what));
+    if (all_must_occur && count == 0) fail("there were no " + std::string(what));
   };
   for (std::size_t i = 0; i < ending_names.size(); ++i) print(shared.endings[i], ending_names[i]);
   print(shared.nested, "pipelines inside callbacks, among those");
@@ -107,7 +110,8 @@ void run_all(std::uint64_t pipelines, std::uint64_t seed) {
   const numastream::command::scratch_folder inputs;
   const numastream::command::scratch_folder outputs;
   arena shared{.input_folder = inputs.path(), .output_folder = outputs.path()};
-  static_cast<void>(support::executors());
+  setenv("TMPDIR", shared.output_folder.c_str(), 1);
+  make_executors();
   make_input_files(shared.input_folder);
   const std::jthread watchdog(watch_for_hangs);
 
@@ -124,7 +128,7 @@ void run_all(std::uint64_t pipelines, std::uint64_t seed) {
       std::cout << "after " << (round + 1) * pipelines_per_round << " pipelines: " << to_string(held) << std::endl;
     }
   }
-  print_counts(shared);
+  print_counts(shared, rounds >= ample_rounds);
 }
 
 }  // namespace

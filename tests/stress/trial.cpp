@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "numastream/storage/file_error.hpp"
+#include "numastream/error.hpp"
 #include "stress/faults.hpp"
 #include "stress/inside_tbb.hpp"
 #include "stress/subject.hpp"
@@ -27,6 +27,19 @@ constexpr std::array deed_names{"nothing", "throws", "stops", "nests", "nests in
 
 struct planted_failure {};
 
+/// With the smallest budget there is.
+const std::vector<ns::executor>& spilling_executors() {
+  static const auto all = [] {
+    std::vector<ns::executor> made;
+    for (const ns::executor& like : support::executors()) {
+      made.emplace_back(ns::executor_options{
+          .stealing = like.stealing(), .workers = like.workers(), .topology = like.topology(), .memory = "64K"});
+    }
+    return made;
+  }();
+  return all;
+}
+
 struct plan {
   explicit plan(std::uint64_t seed) {
     std::seed_seq halves{seed, seed >> 32U};
@@ -35,13 +48,15 @@ struct plan {
     text = property::random_program(random, property::all_stages());
     number& size = text.source.argument;
     if (size > 600 && !one_in(4)) size /= 16;
+    spills = one_in(12);
+    if (spills) add_much_to_keep(random);
     if (one_in(10)) {
       text.source.name = "channel";
     } else if (one_in(3)) {
       text.source.name = file_formats[random() % file_formats.size()];
       size = one_in(100) ? file_lengths.back() : *std::ranges::lower_bound(file_lengths, size);
     }
-    if (one_in(5)) text.terminal.name = "write";
+    if (!spills && one_in(5)) text.terminal.name = "write";
     text.stages.insert(text.stages.begin() + (random() % (text.stages.size() + 1)), {"hook"});
     action = static_cast<deed>(random() % deed_names.size());
     acts_at_call = random() % (one_in(2) ? 4 : size + 1);
@@ -49,6 +64,19 @@ struct plan {
     grain = size > 600 ? std::array{0, 1000}[random() % 2] : std::array{0, 0, 1, 3, 100}[random() % 5];
     measured = one_in(4);
     watches_progress = one_in(4);
+  }
+
+  void add_much_to_keep(std::mt19937& random) {
+    text.source.argument = 2000 + (random() % 7000);
+    text.stages.resize(std::min<std::size_t>(text.stages.size(), 2));
+    const step keeper{std::array{"distinct", "sorted_by", "group"}[random() % 3],
+                      static_cast<number>(1 + (random() % 9000))};
+    if (keeper.name == "group") {
+      text.terminal = keeper;
+    } else {
+      text.stages.insert(text.stages.begin() + (random() % (text.stages.size() + 1)), keeper);
+    }
+    text.stages.insert(text.stages.begin(), {"widen", static_cast<number>(2 + (random() % 30))});
   }
 
   /// Whether an exception may lie past a cut, and be dropped.
@@ -62,6 +90,7 @@ struct plan {
   std::size_t acts_at_call;
   std::size_t executor;
   std::size_t grain;
+  bool spills;
   bool measured;
   bool watches_progress;
 };
@@ -105,14 +134,15 @@ class trial {
   ending run_pipeline() {
     ns::locality_report report;
     try {
-      answer_ = run_exposed(plan_.text, {.executor = &support::executors()[plan_.executor],
-                                         .grain = plan_.grain,
-                                         .stop = plan_.action == deed::stops ? stop_.get_token() : shared_.round_stop,
-                                         .report = plan_.measured ? &report : nullptr,
-                                         .watches_progress = plan_.watches_progress,
-                                         .hook = [this] { hook(); },
-                                         .input_folder = shared_.input_folder,
-                                         .output = output_});
+      answer_ = run_exposed(plan_.text,
+                            {.executor = &(plan_.spills ? spilling_executors() : support::executors())[plan_.executor],
+                             .grain = plan_.grain,
+                             .stop = plan_.action == deed::stops ? stop_.get_token() : shared_.round_stop,
+                             .report = plan_.measured ? &report : nullptr,
+                             .watches_progress = plan_.watches_progress,
+                             .hook = [this] { hook(); },
+                             .input_folder = shared_.input_folder,
+                             .output = output_});
       return ending::answered;
     } catch (const planted_failure&) {
       require(acted(deed::throws), "it threw another pipeline's exception");
@@ -123,10 +153,10 @@ class trial {
     } catch (const std::bad_alloc&) {
       require(possible(fault::allocation), "it ran out of memory");
       return ending::out_of_memory;
-    } catch (const ns::file_error& problem) {
-      require(possible(fault::full_disk) && std::string_view(problem.what()).ends_with("No space left on device"),
-              problem.what());
-      return ending::disk_full;
+    } catch (const ns::error& problem) {
+      const std::string message = problem.what();
+      require(possible(fault::full_disk) && message.find("No space left on device") != std::string::npos, message);
+      return message.starts_with("spill file") ? ending::spill_disk_full : ending::disk_full;
     }
   }
 
@@ -159,6 +189,8 @@ class trial {
 
 }  // namespace
 
+void make_executors() { static_cast<void>(spilling_executors()); }
+
 void run_trial(std::uint64_t seed, arena& shared, bool may_nest) noexcept {
   const exposure spared(false);
   trial one(seed, shared, may_nest);
@@ -172,8 +204,9 @@ void run_trial(std::uint64_t seed, arena& shared, bool may_nest) noexcept {
 std::string describe_trial(std::uint64_t seed) {
   const plan one(seed);
   return "pipeline " + std::to_string(seed) + ": " + to_string(one.text) + "on executor " +
-         std::to_string(one.executor) + " with grain " + std::to_string(one.grain) + ", whose hook " +
-         deed_names[static_cast<std::size_t>(one.action)] + " at call " + std::to_string(one.acts_at_call);
+         std::to_string(one.executor) + (one.spills ? " with 64K and grain " : " with grain ") +
+         std::to_string(one.grain) + ", whose hook " + deed_names[static_cast<std::size_t>(one.action)] + " at call " +
+         std::to_string(one.acts_at_call);
 }
 
 void fail(const std::string& message) {
