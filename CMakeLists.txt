@@ -30,6 +30,7 @@ function(numastream_warnings target)
 endfunction()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cluster/[^/]*$")
 add_library(numastream ${library_sources})
 add_library(numastream::numastream ALIAS numastream)
 target_compile_features(numastream PUBLIC cxx_std_20)
@@ -49,6 +50,7 @@ set_source_files_properties(src/exec/arena.cpp PROPERTIES COMPILE_OPTIONS -fno-s
 if(NUMASTREAM_INSTALL)
   include(cmake/install.cmake)
 endif()
+include(cmake/mpi.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(BUILD_TESTING)

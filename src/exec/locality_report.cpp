@@ -11,6 +11,15 @@ std::uint64_t bytes_where(const locality_report& report, bool local) noexcept {
   return total;
 }
 
+void add_row(std::vector<rank_locality>& rows, const rank_locality& added) {
+  const auto row = std::ranges::find(rows, added.rank, &rank_locality::rank);
+  if (row == rows.end()) return rows.push_back(added);
+  row->local_bytes += added.local_bytes;
+  row->remote_bytes += added.remote_bytes;
+  row->unknown_bytes += added.unknown_bytes;
+  row->seconds += added.seconds;
+}
+
 }  // namespace
 
 std::uint64_t locality_report::local_bytes() const noexcept { return bytes_where(*this, true); }
@@ -48,6 +57,7 @@ locality_report& locality_report::operator+=(const locality_report& other) {
   for (const policy& used : other.policies_) {
     if (std::ranges::find(policies_, used) == policies_.end()) policies_.push_back(used);
   }
+  for (const rank_locality& row : other.ranks_) add_row(ranks_, row);
   runs_ += other.runs_;
   seconds_ += other.seconds_;
   simulated_ |= other.simulated_;

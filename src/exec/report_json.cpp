@@ -28,6 +28,17 @@ json report_json(const locality_report& report) {
                        {"steals", worker.steals},
                        {"busy_seconds", worker.busy_seconds}});
   }
+  json ranks = json::array();
+  for (const rank_locality& row : report.ranks()) {
+    ranks.push_back({{"rank", row.rank},
+                     {"host", row.host},
+                     {"cpus", row.cpus},
+                     {"workers", row.workers},
+                     {"local_bytes", row.local_bytes},
+                     {"remote_bytes", row.remote_bytes},
+                     {"unknown_bytes", row.unknown_bytes},
+                     {"seconds", row.seconds}});
+  }
   const std::optional<double> share = report.local_share();
   return {{"schema_version", locality_report::schema_version},
           {"simulated", report.simulated()},
@@ -41,7 +52,8 @@ json report_json(const locality_report& report) {
           {"local_share", share ? json(*share) : json()},
           {"traffic", traffic},
           {"unknown", unknown},
-          {"workers", workers}};
+          {"workers", workers},
+          {"ranks", ranks}};
 }
 
 std::string json_text(const json& json) { return json.dump(2, ' ', false, json::error_handler_t::replace); }

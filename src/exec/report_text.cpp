@@ -57,6 +57,15 @@ void print_workers(std::ostream& out, const locality_report& report) {
   }
 }
 
+void print_ranks(std::ostream& out, const locality_report& report) {
+  out << "    rank  workers      local     remote    unknown        ms  host:CPUs\n";
+  for (const rank_locality& row : report.ranks()) {
+    out << std::setw(8) << row.rank << std::setw(9) << row.workers << std::setw(11) << size_text(row.local_bytes)
+        << std::setw(11) << size_text(row.remote_bytes) << std::setw(11) << size_text(row.unknown_bytes)
+        << std::setw(10) << row.seconds * 1e3 << "  " << row.host << ':' << row.cpus << '\n';
+  }
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const locality_report& report) {
@@ -77,6 +86,7 @@ std::ostream& operator<<(std::ostream& out, const locality_report& report) {
   }
   if (!report.traffic().empty()) print_traffic(text, report);
   if (!report.workers().empty()) print_workers(text, report);
+  if (!report.ranks().empty()) print_ranks(text, report);
   return out << text.str() << "  Covers " << locality_report::coverage << ".\n";
 }
 

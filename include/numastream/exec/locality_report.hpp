@@ -10,13 +10,15 @@
 #include <vector>
 
 #include "numastream/exec/policy.hpp"
+#include "numastream/exec/rank_locality.hpp"
 #include "numastream/machine/placement.hpp"
 
 namespace numastream {
 
 namespace detail {
 class pass_meters;
-}
+class rank_reports;
+}  // namespace detail
 
 /// Where the bytes that sources and barriers read came from, by the kernel's account.
 /// What callbacks dereference is not covered. Runs add to a report, also from several threads at once;
@@ -63,6 +65,8 @@ class locality_report {
   /// Unknown bytes by reason.
   [[nodiscard]] const std::map<std::string, std::uint64_t>& unknown_reasons() const noexcept { return unknown_; }
   [[nodiscard]] const std::vector<worker_activity>& workers() const noexcept { return workers_; }
+  /// A row for each rank, if any run was across a cluster. The other figures are then those of all ranks together.
+  [[nodiscard]] const std::vector<rank_locality>& ranks() const noexcept { return ranks_; }
   /// Each distinct policy, in order of first use.
   [[nodiscard]] const std::vector<policy>& policies() const noexcept { return policies_; }
   [[nodiscard]] std::uint64_t runs() const noexcept { return runs_; }
@@ -79,10 +83,12 @@ class locality_report {
 
  private:
   friend class detail::pass_meters;
+  friend class detail::rank_reports;
 
   std::map<std::pair<int, int>, std::uint64_t> traffic_;
   std::map<std::string, std::uint64_t> unknown_;
   std::vector<worker_activity> workers_;
+  std::vector<rank_locality> ranks_;
   std::vector<policy> policies_;
   std::uint64_t runs_ = 0;
   double seconds_ = 0;

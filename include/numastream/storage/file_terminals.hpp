@@ -18,6 +18,20 @@ consteval bool check_storable() {
   return storable<T>;
 }
 
+template <class T>
+consteval bool check_npy() {
+  static_assert(element_type_of<T>.kind != element_kind::record,
+                "numastream: .npy holds numbers, or std::array of them. Use write_stored for other records");
+  return true;
+}
+
+template <class T>
+consteval bool check_text() {
+  constexpr bool is_text = std::is_arithmetic_v<T> || std::convertible_to<const T&, std::string_view>;
+  static_assert(is_text, "numastream: write_lines takes strings and numbers. Map the elements to std::string");
+  return is_text;
+}
+
 /// The terminals that write files, in encounter order and bounded memory. `stream` inherits them.
 /// The file at `path` is replaced when the new one is whole and on disk. Until then, and after any failure, it stays.
 template <class Stream>
@@ -35,17 +49,13 @@ class file_terminals {
 
   /// Writes a NumPy array: of one axis for numbers, and of two for `std::array`s of them.
   void write_npy(const file_path& path) {
-    static_assert(element_type_of<typename Stream::value_type>.kind != element_kind::record,
-                  "numastream: .npy holds numbers, or std::array of them. Use write_stored for other records");
+    static_assert(check_npy<typename Stream::value_type>());
     write_binary([&](element_type type, const run& owner) { return file_writer::npy(path, type, owner); });
   }
 
   /// Writes each string or number, and a line feed. `-` is standard output, and `.gz` and `.zst` are compressed.
   void write_lines(const file_path& path) {
-    using value = typename Stream::value_type;
-    constexpr bool is_text = std::is_arithmetic_v<value> || std::convertible_to<const value&, std::string_view>;
-    static_assert(is_text, "numastream: write_lines takes strings and numbers. Map the elements to std::string");
-    if constexpr (is_text) {
+    if constexpr (check_text<typename Stream::value_type>()) {
       const run owner(stream_access::settings(self()).get());
       write_text(stream_access::use(self()), owner, *file_writer::text(path, owner));
     }

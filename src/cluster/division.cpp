@@ -1,0 +1,82 @@
+#include "numastream/cluster/division.hpp"
+
+#include <atomic>
+
+#include "exec/block_queues.hpp"
+#include "exec/lower_to.hpp"
+#include "numastream/error.hpp"
+#include "storage/text_file.hpp"
+
+namespace numastream::detail {
+namespace {
+
+// Enough to even out slow blocks and to hide the ranks' meetings, and little enough to hold in memory.
+constexpr std::size_t most_blocks_per_worker = 32;
+
+void require_same(rank_link& link, std::size_t own, const std::string& what, const std::string& advice) {
+  const std::vector<std::size_t> all = link.all_gather(own);
+  const auto other = std::ranges::find_if(all, [&](std::size_t each) { return each != all.front(); });
+  if (other == all.end()) return;
+  throw error("the ranks disagree about " + what + ": " + std::to_string(all.front()) + " on rank 0 and " +
+              std::to_string(*other) + " on rank " + std::to_string(other - all.begin()) + ". " + advice);
+}
+
+}  // namespace
+
+source_access access_to_text(const std::vector<std::string>& paths) {
+  const auto rereadable = [](const std::string& path) { return !names_standard_input(path) && text_file(path).size(); };
+  return std::ranges::all_of(paths, rereadable) ? source_access::by_skimming : source_access::one_reader;
+}
+
+division::division(rank_link& link, const run& owner, const block_plan& plan, source_access way)
+    : link_(link),
+      owner_(owner),
+      plan_(plan),
+      way_(way),
+      own_workers_(way == source_access::one_reader && link.rank() != 0 ? 0 : owner.seats()),
+      workers_(link.count(own_workers_)),
+      end_(plan.count()) {
+  require_same(link, plan.size(), "the size of the source",
+               "Every rank must describe the whole input, with files on a file system that they share");
+  require_same(link, plan.block_size(), "the size of a block", "Every rank must run the same pipeline and grain");
+}
+
+bool division::next_round() {
+  if (round_.hi >= end_) return false;
+  const std::size_t size = std::min(end_ - round_.hi, ordered() ? blocks_per_worker_ * workers() : endless);
+  blocks_per_worker_ = std::min(2 * blocks_per_worker_, most_blocks_per_worker);
+  round_ = {round_.hi, round_.hi + size};
+  const auto cut = [&](std::size_t before) { return round_.lo + (((size * before) + workers() - 1) / workers()); };
+  own_ = {cut(workers_.before), cut(workers_.before + own_workers_)};
+  return true;
+}
+
+void division::execute(run::locator home_of, run::block_work work, std::optional<run::block_work> skim) {
+  const interval own = blocks();
+  const interval visited = skim && way_ == source_access::by_skimming ? round_ : own;
+  std::atomic<std::size_t> last = endless;
+  if (!visited.empty()) {
+    // The pass counts blocks from 0, and wants them equal in size. Each stands for one of the whole plan's.
+    const std::size_t length = std::max<std::size_t>(plan_.start_of(visited.lo + 1) - plan_.start_of(visited.lo), 1);
+    const block_plan stand_in({.size = visited.size() * length}, plan_.order(), length);
+    const auto home_in_whole = [&](std::size_t position) {
+      return home_of_block(plan_, visited.lo + (position / length), home_of);
+    };
+    owner_.execute(stand_in, home_in_whole, [&](const block& local) {
+      link_.look_for_failure();
+      block at = local;
+      plan_.aim(at, visited.lo + local.index, (local.hi - local.lo) / length);
+      const bool more = at.index >= own.lo && at.index < own.hi ? work(at) : (*skim)(at);
+      if (!more) lower_to(last, at.index);
+      return more;
+    });
+  }
+  if (ordered()) end_with(last.load());
+}
+
+void division::end_with(std::optional<std::size_t> last_block) {
+  const std::size_t last = std::ranges::min(link_.all_gather(last_block.value_or(endless)));
+  if (last < end_) end_ = last + 1;
+}
+
+}  // namespace numastream::detail

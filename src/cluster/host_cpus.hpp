@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "machine/cpu_mask.hpp"
+#include "numastream/exec/executor.hpp"
+#include "numastream/machine/topology.hpp"
+
+namespace numastream::detail {
+
+/// The CPUs that fall to rank `own` of a host whose ranks may use `masks`. CPUs that the same ranks may use are split
+/// evenly among those, along nodes and cores. Ranks share a CPU only where one of them would have none.
+std::vector<int> divide_cpus(const topology& machine, std::span<const cpu_mask> masks, std::size_t own);
+
+/// The same executor, on some of its CPUs.
+executor confined(const executor& wanted, const std::vector<int>& cpus);
+
+}  // namespace numastream::detail

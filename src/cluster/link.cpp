@@ -1,0 +1,51 @@
+#include "numastream/cluster/link.hpp"
+
+#include <numeric>
+
+namespace numastream::detail {
+namespace {
+
+std::vector<std::size_t> ranks_below(std::size_t end) {
+  std::vector<std::size_t> ranks(end);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return ranks;
+}
+
+}  // namespace
+
+tally rank_link::count(std::size_t own) {
+  const std::vector<std::size_t> all = all_gather(own);
+  return {.before = std::reduce(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(rank())),
+          .total = std::reduce(all.begin(), all.end())};
+}
+
+delivery rank_link::exchange(const std::vector<mail>& outgoing) {
+  std::vector<const mail*> each;
+  each.reserve(outgoing.size());
+  for (const mail& one : outgoing) each.push_back(&one);
+  return transfer(each, ranks_below(size()));
+}
+
+delivery rank_link::all_gather(const mail& own) { return transfer(std::vector(size(), &own), ranks_below(size())); }
+
+delivery rank_link::gather(const mail& own) {
+  return transfer(std::vector{&own}, ranks_below(rank() == 0 ? size() : 0));
+}
+
+void rank_link::reduce(function_ref<void(chunk)> take_in, function_ref<chunk()> hand_over) {
+  for (std::size_t distance = 1; distance < size(); distance *= 2) {
+    mail own;
+    std::vector<const mail*> outgoing(size());
+    std::vector<std::size_t> senders;
+    if (rank() % (2 * distance) == distance) {
+      own.push_back(hand_over());
+      outgoing[rank() - distance] = &own;
+    } else if (rank() % (2 * distance) == 0 && rank() + distance < size()) {
+      senders.push_back(rank() + distance);
+    }
+    const delivery arrived = transfer(outgoing, senders);
+    for (const chunk each : arrived.chunks) take_in(each);
+  }
+}
+
+}  // namespace numastream::detail

@@ -1,0 +1,284 @@
+#include "cluster/mpi_link.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+#include <thread>
+
+#include "cluster/failure.hpp"
+#include "cluster/host_cpus.hpp"
+#include "exec/pass.hpp"
+#include "numastream/error.hpp"
+#include "numastream/spill/budget.hpp"
+
+namespace numastream::detail {
+namespace {
+
+constexpr int data_tag = 0;
+constexpr int alarm_tag = 1;
+constexpr std::int64_t nanoseconds_between_looks = 2'000'000;
+
+/// Unwinds a rank that has learnt of another's failure. It never leaves `together`.
+struct interruption {
+  bool has_voted;
+};
+
+/// MPI counts in `int`, so larger buffers go in parts.
+template <class Byte, class Action>
+void in_parts(std::span<Byte> buffer, const Action& action) {
+  constexpr std::size_t largest = std::size_t{1} << 30U;
+  for (std::size_t done = 0; done < buffer.size(); done += largest) {
+    action(buffer.data() + done, static_cast<int>(std::min(largest, buffer.size() - done)));
+  }
+}
+
+/// Sends and receives that are under way together.
+class traffic {
+ public:
+  explicit traffic(MPI_Comm ranks) : ranks_(ranks) {}
+
+  void send(chunk data, std::size_t rank) noexcept {
+    in_parts(data, [&](const std::byte* part, int size) {
+      MPI_Isend(part, size, MPI_BYTE, static_cast<int>(rank), data_tag, ranks_, &requests_.emplace_back());
+    });
+  }
+  void receive(std::span<std::byte> room, std::size_t rank) noexcept {
+    in_parts(room, [&](std::byte* part, int size) {
+      MPI_Irecv(part, size, MPI_BYTE, static_cast<int>(rank), data_tag, ranks_, &requests_.emplace_back());
+    });
+  }
+  void wait() noexcept {
+    MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    requests_.clear();
+  }
+
+ private:
+  MPI_Comm ranks_;
+  std::vector<MPI_Request> requests_;
+};
+
+class mpi_link final : public rank_link {
+ public:
+  explicit mpi_link(MPI_Comm ranks) {
+    MPI_Comm_dup(ranks, &ranks_);
+    // MPI's state is undefined after an error of its own, so ending the job is the only way not to hang.
+    MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(ranks_, &rank_);
+    MPI_Comm_size(ranks_, &size_);
+    MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_);
+  }
+  mpi_link(const mpi_link&) = delete;
+  mpi_link& operator=(const mpi_link&) = delete;
+  ~mpi_link() override {
+    int ended = 0;
+    MPI_Finalized(&ended);
+    if (ended != 0 || std::this_thread::get_id() != thread_) return;
+    MPI_Comm_free(&host_);
+    MPI_Comm_free(&ranks_);
+  }
+
+  void divide_host() { executor_ = own_part_of(executor::standard()); }
+
+  [[nodiscard]] std::size_t rank() const noexcept override { return static_cast<std::size_t>(rank_); }
+  [[nodiscard]] std::size_t size() const noexcept override { return static_cast<std::size_t>(size_); }
+  [[nodiscard]] const executor& own_executor() const noexcept override { return *executor_; }
+
+  executor own_part_of(const executor& wanted) override {
+    int place = 0;
+    int neighbours = 0;
+    MPI_Comm_rank(host_, &place);
+    MPI_Comm_size(host_, &neighbours);
+    const cpu_mask own = mask_of(wanted.layout().cpus());
+    std::vector<cpu_mask> masks(static_cast<std::size_t>(neighbours));
+    vote_to_go_on();
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, host_);
+    return confined(wanted, divide_cpus(wanted.topology(), masks, static_cast<std::size_t>(place)));
+  }
+
+  void together(function_ref<void()> job) override {
+    if (std::this_thread::get_id() != thread_ || busy_ || inside_block()) {
+      throw error("a terminal across ranks must be called by the thread that made the cluster, and not in a callback");
+    }
+    std::exception_ptr own;
+    busy_ = true;
+    try {
+      job();
+      vote_to_go_on();
+    } catch (const interruption& stopped) {
+      if (!stopped.has_voted) vote(false);
+    } catch (...) {
+      own = std::current_exception();
+      raise_alarm();
+      vote(true);
+    }
+    busy_ = false;
+    if (failures_ > 0) share_failure(own);
+  }
+
+  void look_for_failure() override {
+    if (std::this_thread::get_id() != thread_ || size_ == 1 || now() < next_look_) return;
+    next_look_ = now() + nanoseconds_between_looks;
+    int alarmed = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, alarm_tag, ranks_, &alarmed, MPI_STATUS_IGNORE);
+    if (alarmed != 0) throw interruption{.has_voted = false};
+  }
+
+  std::vector<std::size_t> all_gather(std::size_t own) override {
+    std::vector<std::size_t> all(size());
+    vote_to_go_on();
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, ranks_);
+    return all;
+  }
+
+  delivery transfer(std::span<const mail* const> outgoing, std::span<const std::size_t> senders) override {
+    std::vector<parcel> parcels;
+    std::vector<std::pair<std::size_t, std::size_t>> routes;  // A rank, and its parcel.
+    for (std::size_t rank = 0; rank < outgoing.size(); ++rank) {
+      if (outgoing[rank] == nullptr) continue;
+      if (rank == 0 || outgoing[rank] != outgoing[rank - 1]) parcels.push_back(wrap(*outgoing[rank]));
+      routes.emplace_back(rank, parcels.size() - 1);
+    }
+    std::vector<parcel> incoming(senders.size());
+    traffic wires(ranks_);
+
+    vote_to_go_on();
+    for (std::size_t i = 0; i < senders.size(); ++i) wires.receive(incoming[i].label_bytes(), senders[i]);
+    for (const auto& [rank, index] : routes) wires.send(parcels[index].label_bytes(), rank);
+    wires.wait();
+
+    std::size_t total = 0;
+    for (const parcel& each : incoming) total += each.label.bytes;
+    require_room(total, "what other ranks send");
+    delivery arrived;
+    for (parcel& each : incoming) {
+      each.sizes.resize(each.label.chunks);
+      each.room = allocate(each.label.bytes);
+    }
+
+    vote_to_go_on();
+    for (std::size_t i = 0; i < senders.size(); ++i) {
+      wires.receive(std::as_writable_bytes(std::span(incoming[i].sizes)), senders[i]);
+      wires.receive(incoming[i].room_bytes(), senders[i]);
+    }
+    for (const auto& [rank, index] : routes) {
+      wires.send(chunk_of(parcels[index].sizes), rank);
+      wires.send(parcels[index].contents, rank);
+    }
+    wires.wait();
+
+    for (parcel& each : incoming) {
+      chunk rest = each.room_bytes();
+      for (const std::size_t size : each.sizes)
+        arrived.chunks.push_back(std::exchange(rest, rest.subspan(size)).first(size));
+      arrived.storage.push_back(std::move(each.room));
+    }
+    return arrived;
+  }
+
+  delivery broadcast(chunk own) override {
+    const std::size_t size = all_gather(own.size()).front();
+    require_room(size, "what rank 0 sends");
+    delivery arrived;
+    const std::span room(static_cast<std::byte*>(arrived.storage.emplace_back(allocate(size)).data()), size);
+    arrived.chunks.emplace_back(room);
+    if (rank_ == 0) std::ranges::copy(own, room.begin());
+    vote_to_go_on();
+    broadcast_from(0, room);
+    return arrived;
+  }
+
+ private:
+  /// A message in one piece of memory.
+  struct parcel {
+    struct {
+      std::size_t chunks = 0;
+      std::size_t bytes = 0;
+    } label;
+    std::vector<std::size_t> sizes;
+    placed_memory room;
+    chunk contents;
+
+    std::span<std::byte> label_bytes() noexcept { return std::as_writable_bytes(std::span(&label, 1)); }
+    [[nodiscard]] std::span<std::byte> room_bytes() const noexcept {
+      return {static_cast<std::byte*>(room.data()), label.bytes};
+    }
+  };
+
+  [[nodiscard]] placed_memory allocate(std::size_t size) const {
+    return {size, 1, alignof(std::max_align_t), executor_->placement(), executor_->layout()};
+  }
+
+  [[nodiscard]] parcel wrap(const mail& chunks) const {
+    parcel whole;
+    whole.label.chunks = chunks.size();
+    for (const chunk each : chunks) whole.label.bytes += whole.sizes.emplace_back(each.size());
+    if (chunks.size() == 1) {
+      whole.contents = chunks.front();
+    } else {
+      require_room(whole.label.bytes, "what this rank sends");
+      whole.room = allocate(whole.label.bytes);
+      whole.contents = whole.room_bytes();
+      std::byte* next = whole.room_bytes().data();
+      for (const chunk each : chunks) next = std::ranges::copy(each, next).out;
+    }
+    return whole;
+  }
+
+  void broadcast_from(int root, std::span<std::byte> data) const {
+    in_parts(data, [&](std::byte* part, int size) { MPI_Bcast(part, size, MPI_BYTE, root, ranks_); });
+  }
+
+  void vote(bool failed) {
+    const int own = failed ? 1 : 0;
+    MPI_Allreduce(&own, &failures_, 1, MPI_INT, MPI_SUM, ranks_);
+  }
+
+  void vote_to_go_on() {
+    vote(false);
+    if (failures_ > 0) throw interruption{.has_voted = true};
+  }
+
+  /// Tells the ranks that are still at work not to finish it.
+  void raise_alarm() const {
+    for (int rank = 0; rank < size_; ++rank) {
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Isend(nullptr, 0, MPI_BYTE, rank, alarm_tag, ranks_, &request);
+      MPI_Request_free(&request);
+    }
+  }
+
+  /// Every rank throws the exception of the lowest that failed.
+  [[noreturn]] void share_failure(const std::exception_ptr& own) {
+    for (; failures_ > 0; --failures_)
+      MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, alarm_tag, ranks_, MPI_STATUS_IGNORE);
+    int first = own ? rank_ : size_;
+    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, ranks_);
+    bytes described = first == rank_ ? describe_failure(own) : bytes();
+    std::size_t size = described.size();
+    broadcast_from(first, std::as_writable_bytes(std::span(&size, 1)));
+    described.resize(size);
+    broadcast_from(first, described);
+    throw_failure(described, first, own);
+  }
+
+  MPI_Comm ranks_ = MPI_COMM_NULL;
+  MPI_Comm host_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 1;
+  std::thread::id thread_ = std::this_thread::get_id();
+  std::optional<executor> executor_;
+  bool busy_ = false;
+  int failures_ = 0;  // In the last vote.
+  std::int64_t next_look_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<rank_link> connect(MPI_Comm ranks) {
+  const auto link = std::make_shared<mpi_link>(ranks);
+  link->together([&] { link->divide_host(); });
+  return link;
+}
+
+}  // namespace numastream::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+
+#include "numastream/cluster/link.hpp"
+
+namespace numastream::detail {
+
+/// Collective. The link has a communicator of its own, and belongs to the calling thread.
+std::shared_ptr<rank_link> connect(MPI_Comm ranks);
+
+}  // namespace numastream::detail
