@@ -44,13 +44,20 @@ class overflow_keeper::state {
       if (encloses) settle_alone(batch, work);
       return;
     }
-    std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (encloses) {
       unsettled_.push_back(batch);
     } else {
       count_resident(batch);
-      help(lock, work);
     }
+    may_need_relief_ = true;
+  }
+
+  void relieve(const typed_work& work) {
+    if (!may_need_relief_) return;
+    std::unique_lock lock(mutex_);
+    help(lock, work);
+    may_need_relief_ = false;
   }
 
   void note_growth(std::size_t size) {
@@ -138,6 +145,7 @@ class overflow_keeper::state {
   const run* owner_ = nullptr;
   std::optional<memory_share> share_;
   std::atomic<std::size_t> grown_ = 0;
+  std::atomic<bool> may_need_relief_ = false;
 
   std::mutex mutex_;  // Guards all that follows.
   std::shared_ptr<void> chunk_;
@@ -175,6 +183,7 @@ std::shared_ptr<overflow_batch> overflow_keeper::keep(overflow_batch batch, cons
   return kept;
 }
 
+void overflow_keeper::relieve(const typed_work& work) { state_->relieve(work); }
 void overflow_keeper::note_growth(std::size_t size) { state_->note_growth(size); }
 std::size_t overflow_keeper::folders(std::size_t seats) const { return state_->folders(seats); }
 std::size_t overflow_keeper::budget() const { return state_->budget(); }

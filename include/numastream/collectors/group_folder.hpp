@@ -80,17 +80,9 @@ class group_folder : public delegating_fold<Downstream> {
   }
 
   std::shared_ptr<overflow_batch> keep(overflow_batch batch) const {
-    const auto write = [this](kind holds, overflow_batch::slice items, bytes& out) {
-      write_items(holds, items, out, keeper.budget());
-    };
-    const auto settle = [this](const overflow_batches& batches, std::size_t part) {
-      folding_space space;
-      const auto entries = std::make_shared<std::vector<entry>>(fold_partition(batches, part, space));
-      return overflow_keeper::settled_slice{slice_of(entries->data(), entries->size()), entries,
-                                            size_of_keyed(std::span(*entries))};
-    };
-    return keeper.keep(std::move(batch), {write, settle});
+    return keeper.keep(std::move(batch), {writer{*this}, settler{*this}});
   }
+  void relieve() const { keeper.relieve({writer{*this}, settler{*this}}); }
 
   static void write_items(kind holds, overflow_batch::slice items, bytes& out, std::size_t budget) {
     visit(holds, items, [&](auto typed) { put_keyed(out, typed, budget); });
@@ -119,6 +111,22 @@ class group_folder : public delegating_fold<Downstream> {
   mutable overflow_keeper keeper;
 
  private:
+  struct writer {
+    void operator()(kind holds, overflow_batch::slice items, bytes& out) const {
+      write_items(holds, items, out, folder.keeper.budget());
+    }
+    const group_folder& folder;
+  };
+
+  struct settler {
+    overflow_keeper::settled_slice operator()(const overflow_batches& batches, std::size_t part) const {
+      folding_space space;
+      const auto entries = std::make_shared<std::vector<entry>>(folder.fold_partition(batches, part, space));
+      return {slice_of(entries->data(), entries->size()), entries, size_of_keyed(std::span(*entries))};
+    }
+    const group_folder& folder;
+  };
+
   struct piece {
     kind holds;
     overflow_batch::slice items;

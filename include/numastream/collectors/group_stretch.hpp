@@ -41,7 +41,10 @@ class group_stretch {
       if (bypassed_batches_ > 0) {
         seeds_.push_back({stored_key<key_type>(std::forward<Key>(key)),
                           Folder::seeds::make(folder.downstream, std::forward<Item>(item))});
-        if (seeds_.size() == seeds_per_batch) flush_seeds(folder);
+        if (seeds_.size() == seeds_per_batch) [[unlikely]] {
+          flush_seeds(folder);
+          folder.relieve();
+        }
         return;
       }
       if constexpr (cached) {
@@ -183,6 +186,7 @@ class group_stretch {
     if (hot_.entries.size() >= most_hot_keys) {
       overflow(folder);
       enclose_if_large(folder);
+      folder.relieve();
     }
     const std::size_t keys = hot_.entries.size() + 1;
     if (!cached) hot_.index.keep_sparse();
@@ -196,6 +200,7 @@ class group_stretch {
   [[gnu::noinline]] void review_growth(const Folder& folder) {
     if (is_heavy(lookups_)) {
       overflow(folder);
+      folder.relieve();
     } else {
       note_growth(folder);
     }

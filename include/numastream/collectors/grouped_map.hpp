@@ -13,6 +13,7 @@
 #include "numastream/keys/hashing.hpp"
 #include "numastream/keys/lazy_indexes.hpp"
 #include "numastream/keys/partitions.hpp"
+#include "numastream/spill/spillable.hpp"
 
 namespace numastream {
 namespace detail {
@@ -77,11 +78,15 @@ class grouped_map {
            });
   }
 
-  /// cereal's hook, by which a map spills or travels between ranks.
-  void serialize(auto& archive) { archive(entries_, ends_); }
-
  private:
+  friend class cereal::access;
   static constexpr std::size_t most_unindexed = 8;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(entries_, ends_);
+    if constexpr (Archive::is_loading::value) indexes_ = {};
+  }
 
   [[nodiscard]] std::size_t position_of(lookup key) const {
     const auto is_at = [&](std::size_t i) { return detail::same_key(entries_[i].first, key); };

@@ -46,7 +46,10 @@ struct grouping_fold {
   }
 
   void open(const run& owner) const { folder.keeper.open(owner); }
-  [[nodiscard]] static state start() { return {}; }
+  [[nodiscard]] state start() const {
+    folder.relieve();
+    return {};
+  }
 
   NUMASTREAM_INLINE void add(state& groups, typename E::reference item) const {
     groups.add(folder, detail::call(key_of, item), static_cast<typename E::reference>(item));
@@ -79,7 +82,7 @@ struct grouping_fold {
     } else if (first == 0 && last > 0) {
       done[0].pairs = finish_entries(groups.hot_entries(), owner);
     }
-    groups = start();
+    groups = state();
     return done;
   }
 

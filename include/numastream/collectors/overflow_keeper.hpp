@@ -40,9 +40,12 @@ class overflow_keeper {
   /// Memory for a batch, cut from huge pages. From the heap, faulting it in would cost as much as filling it.
   std::shared_ptr<void> allocate(std::size_t size, std::size_t alignment);
 
-  /// Takes note of a new batch. A worker that adds to the overflow first helps to settle and spill what is there, a
-  /// partition at a time. So that work is shared, and what is still unsettled at the end is left to the final fold.
+  /// Takes note of a new batch or enclosure.
   std::shared_ptr<overflow_batch> keep(overflow_batch batch, const typed_work& work);
+
+  /// For a worker that is about to take in more elements: it first helps to settle and spill, a partition at a time.
+  /// So that work is shared, and what is still unsettled when the input ends is left to the final fold.
+  void relieve(const typed_work& work);
 
   /// Throws `error` if memory that cannot be spilled goes on growing when the machine has no more.
   void note_growth(std::size_t size);
