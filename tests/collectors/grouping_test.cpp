@@ -2,10 +2,12 @@
 
 #include <deque>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "numastream/numastream.hpp"
 #include "support/executors.hpp"
+#include "support/sanitizers.hpp"
 #include "support/throws.hpp"
 
 namespace {
@@ -78,6 +80,47 @@ TEST(grouping_by, many_keys_come_in_the_same_order_with_their_elements_in_order)
   for (const ns::executor& exec : support::executors()) {
     EXPECT_TRUE(std::ranges::equal(ns::range(0, 400'000).on(exec).collect(ns::grouping_by(key)), expected));
   }
+}
+
+TEST(grouping_by, agrees_with_a_loop_for_any_number_of_keys_and_any_blocks) {
+  // These reach the piles, the cache with keys that share slots, the hot table's limit and the bypass.
+  const std::uint64_t size = support::sanitized ? 30'000 : 300'000;
+  for (const std::uint64_t keys : {1, 2, 700, 4096, 4097, 20'000, 200'000}) {
+    const auto key = [&](std::uint64_t x) { return static_cast<std::int64_t>(ns::detail::spread_bits(x) % keys) - 1; };
+    std::vector<std::uint64_t> totals(keys);
+    std::vector<std::int64_t> arrivals;
+    for (std::uint64_t x = 1; x <= size; ++x) {
+      if (std::exchange(totals[key(x) + 1], totals[key(x) + 1] + x) == 0) arrivals.push_back(key(x));
+    }
+    const auto check = [&](auto numbers) {
+      const auto groups = numbers.collect(ns::grouping_by(key, ns::summing()));
+      ASSERT_EQ(groups.size(), arrivals.size());
+      for (const std::int64_t each : arrivals) ASSERT_EQ(groups.at(each), totals[each + 1]);
+      if (keys <= 4096) EXPECT_TRUE(std::ranges::equal(groups | std::views::keys, arrivals));
+    };
+    check(ns::range_closed(std::uint64_t{1}, size).on(support::simulated(5)));
+    check(ns::range_closed(std::uint64_t{1}, size).grain(size));
+    check(ns::iota(std::uint64_t{1}).take_while([&](std::uint64_t x) { return x <= size; }));
+  }
+}
+
+TEST(grouped_map, may_be_looked_up_from_many_threads_and_copied) {
+  const auto squares = ns::range(0, 20'000).collect(ns::to_map(std::identity(), [](int x) { return x * x; }));
+  const auto agrees = [](const auto& map) {
+    return ns::range(0, 20'000).on(support::simulated(7)).filter([&](int x) { return map.at(x) == x * x; }).count();
+  };
+  EXPECT_EQ(agrees(squares), 20'000);
+  auto copy = squares;
+  EXPECT_EQ(agrees(copy), 20'000);
+  copy = ns::range(0, 30).collect(ns::to_map(std::negate(), std::negate()));
+  EXPECT_TRUE(copy.contains(-29) && !copy.contains(29));
+}
+
+TEST(grouping_by, tells_many_keys_with_one_hash_apart) {
+  const auto counts = ns::range(0, 42'000).collect(
+      ns::grouping_by([](int x) { return std::pair(x % 21'000 / 3, clumsy{x % 3}); }, ns::counting()));
+  EXPECT_EQ(counts.size(), 21'000);
+  EXPECT_TRUE(std::ranges::all_of(counts, [&](const auto& each) { return counts.at(each.first) == 2; }));
 }
 
 TEST(grouping_by, compacts_overflow_without_losing_order) {

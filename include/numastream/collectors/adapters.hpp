@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <functional>
 #include <utility>
 
@@ -21,6 +23,9 @@ struct delegating_fold {
   delegating_fold(Collector recipe) : downstream(std::move(recipe).operator Downstream()) {}
 
   void open(const run& owner) const { open_fold(downstream, owner); }
+  [[nodiscard]] std::size_t smallest_block(std::size_t size, const run& owner) const {
+    return smallest_block_for(downstream, size, owner);
+  }
   [[nodiscard]] state start() const { return downstream.start(); }
   template <class T>
   NUMASTREAM_INLINE void add(state& so_far, T&& item) const {
@@ -110,6 +115,9 @@ struct teeing_fold {
   void open(const run& owner) const {
     first.open(owner);
     second.open(owner);
+  }
+  [[nodiscard]] std::size_t smallest_block(std::size_t size, const run& owner) const {
+    return std::max(first.smallest_block(size, owner), second.smallest_block(size, owner));
   }
   [[nodiscard]] state start() const { return {first.start(), second.start()}; }
   NUMASTREAM_INLINE void add(state& both, typename E::reference item) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -31,6 +32,13 @@ using result_of = decltype(std::declval<const F&>().finish(std::declval<state_of
 template <class F>
 void open_fold(const F& fold, const run& owner) {
   if constexpr (requires { fold.open(owner); }) fold.open(owner);
+}
+
+/// A fold whose states are costly to start or to merge asks for fewer blocks of an input that is wanted in any order.
+template <class F>
+std::size_t smallest_block_for(const F& fold, std::size_t size, const run& owner) {
+  if constexpr (requires { fold.smallest_block(size, owner); }) return fold.smallest_block(size, owner);
+  return 1;
 }
 
 /// A state that grows with every element, so that merging states frees no memory.

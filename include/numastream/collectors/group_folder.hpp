@@ -38,6 +38,8 @@ class group_folder : public delegating_fold<Downstream> {
   using entry = keyed<K, group_state>;
   using sown = keyed<K, typename seeds::seed>;
   static constexpr bool unique = Unique;
+  static constexpr bool has_small_seeds =
+      !std::same_as<sown, entry> || (std::is_trivially_copyable_v<group_state> && sizeof(group_state) <= 32);
 
   using delegating_fold<Downstream>::delegating_fold;
 

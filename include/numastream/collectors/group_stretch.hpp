@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -12,11 +13,13 @@
 
 #include "numastream/collectors/group_folder.hpp"
 #include "numastream/collectors/overflow_log.hpp"
+#include "numastream/collectors/seed_pile.hpp"
 
 namespace numastream::detail {
 
 /// The groups of a stretch of the stream: a hot table that fits in cache, and before it, what overflowed from that.
-/// While keys hardly repeat, elements bypass the table as seeds.
+/// While keys hardly repeat, elements bypass the table as seeds. Short blocks only pile up seeds, and several of them
+/// then share one table.
 /// Every decision depends on counts alone, so the result is the same for any workers and any memory budget.
 template <class Folder>
 class group_stretch {
@@ -33,31 +36,35 @@ class group_stretch {
   group_stretch& operator=(group_stretch&&) noexcept = default;
   ~group_stretch() = default;
 
+  /// For a block of about `size` elements, in a run whose piles may grow to `most_piled`.
+  group_stretch(std::size_t size, std::size_t most_piled) : most_piled_(most_piled), is_sowing_(true) {
+    seeds_.last.reserve(std::min(size, seeds_per_batch));
+  }
+
   template <class Key, class Item>
   NUMASTREAM_INLINE void add(const Folder& folder, Key&& key, Item&& item) {
-    group_state* group = nullptr;
-    if constexpr (cached) group = cache_.find(key);
-    if (!cached || __builtin_expect(group == nullptr, 0)) {
-      if (bypassed_batches_ > 0) {
-        seeds_.push_back({stored_key<key_type>(std::forward<Key>(key)),
-                          Folder::seeds::make(folder.downstream, std::forward<Item>(item))});
-        if (seeds_.size() == seeds_per_batch) [[unlikely]] {
-          flush_seeds(folder);
-          folder.relieve();
-        }
-        return;
-      }
-      if constexpr (cached) {
-        group = &load(folder, key);
-      } else {
-        group = &look_up(folder, std::forward<Key>(key)).value;
-      }
+    if (group_state* group = group_of(folder, std::forward<Key>(key))) [[likely]] {
+      folder.add(*group, std::forward<Item>(item));
+    } else {
+      // NOLINTNEXTLINE(bugprone-use-after-move): a key that has no group has not been taken.
+      seeds_.last.push_back({stored_key<key_type>(std::forward<Key>(key)),
+                             Folder::seeds::make(folder.downstream, std::forward<Item>(item))});
+      if (seeds_.last.size() == seeds_per_batch) [[unlikely]]
+        make_room_for_seeds(folder);
     }
-    folder.add(*group, std::forward<Item>(item));
   }
 
   void append(const Folder& folder, group_stretch&& later) {
+    if (is_piling() && later.is_piling()) {
+      seeds_.append(std::move(later.seeds_));
+      if (seeds_.size() >= most_piled_) seal(folder);
+      return;
+    }
     seal(folder);
+    if (later.is_piling()) {
+      take_in(folder, later.seeds_);
+      return;
+    }
     later.seal(folder);
     if (later.overflowed()) {
       overflow(folder);
@@ -73,18 +80,19 @@ class group_stretch {
 
   /// Leaves every group in the hot table's entries, or in the overflow. Adding may go on afterwards.
   void seal(const Folder& folder) {
+    if (is_piling()) stop_piling(folder);
     if constexpr (cached) cache_.write_back(hot_.entries);
-    if (bypassed_batches_ > 0) {
+    if (is_sowing_) {
+      bypassed_batches_ = 1;
       flush_seeds(folder);
-      bypassed_batches_ = 0;
-      seeds_ = std::vector<sown>();
+      seeds_ = {};
     }
     order_ = {};
     if (lookups_ > 0) note_growth(folder);
     hot_elements_ += std::exchange(lookups_, 0);
   }
 
-  /// If false, the hot table has every group, in order of first occurrence.
+  /// If false once it is sealed, the hot table has every group, in order of first occurrence.
   [[nodiscard]] bool overflowed() const noexcept { return !log_.batches().empty() || bypassed_batches_ > 0; }
   [[nodiscard]] std::vector<entry>& hot_entries() noexcept { return hot_.entries; }
   [[nodiscard]] const overflow_log& log() const noexcept { return log_; }
@@ -104,29 +112,30 @@ class group_stretch {
   /// Writes the hot table and the partitions `[first, last)` of the overflow.
   void put(bytes& out, std::size_t first, std::size_t last) {
     if constexpr (cached) cache_.write_back(hot_.entries);
-    const auto put_items = [&](auto& items) {
-      bytes serialised;
-      put_keyed(serialised, std::span(items), 0);
-      put_sized(out, serialised);
-    };
-    put_items(hot_.entries);
-    put_items(seeds_);
-    detail::put(out, std::pair(bypassed_batches_, hot_elements_ + lookups_));
+    bytes items;
+    put_keyed(items, std::span(hot_.entries), 0);
+    put_sized(out, items);
+    items.clear();
+    seeds_.for_each_run([&](std::vector<sown>& run) { put_keyed(items, std::span(run), 0); });
+    put_sized(out, items);
+    detail::put(out, std::array{most_piled_, bypassed_batches_, hot_elements_ + lookups_});
     log_.put(out, first, last, [](auto holds, auto items, bytes& to) { Folder::write_items(holds, items, to, 0); });
   }
 
   void take(std::span<const std::byte> in) {
     hot_.entries = take_keyed<entry>(take_sized(in));
     for (const entry& each : hot_.entries) hot_.index.add(detail::hash_key(each.key));
-    seeds_ = take_keyed<sown>(take_sized(in));
-    std::tie(bypassed_batches_, hot_elements_) = detail::take<std::pair<std::size_t, std::size_t>>(in);
+    seeds_.last = take_keyed<sown>(take_sized(in));
+    for (std::size_t* count : {&most_piled_, &bypassed_batches_, &hot_elements_})
+      *count = detail::take<std::size_t>(in);
+    is_sowing_ = is_piling() || bypassed_batches_ > 0;
     log_.take(in);
   }
 
   template <class Archive>
   void serialize(Archive& fields) {
     if constexpr (std::same_as<Archive, archive<field_measurer>>) {
-      fields.visit.total += (2 * size_of_keyed(std::span(hot_.entries))) + size_of_keyed(std::span(seeds_));
+      fields.visit.total += (2 * size_of_keyed(std::span(hot_.entries))) + size_of_keyed(std::span(seeds_.last));
       fields.visit.total += log_.resident_bytes();
     } else {
       bytes image;
@@ -157,6 +166,54 @@ class group_stretch {
 
   // A few groups may hold more elements than memory does, and only the overflow can spill.
   static constexpr bool is_heavy(std::size_t elements) noexcept { return keeps_elements && elements >= 1U << 17U; }
+
+  [[nodiscard]] bool is_piling() const noexcept { return most_piled_ > 0; }
+
+  // Null if the element is to be sown.
+  template <class Key>
+  NUMASTREAM_INLINE group_state* group_of(const Folder& folder, Key&& key) {
+    if constexpr (cached) {
+      if (group_state* group = cache_.find(key)) [[likely]]
+        return group;
+      return is_sowing_ ? nullptr : &load(folder, key);
+    } else {
+      return is_sowing_ ? nullptr : &look_up(folder, std::forward<Key>(key)).value;
+    }
+  }
+
+  [[gnu::noinline]] void make_room_for_seeds(const Folder& folder) {
+    if (!is_piling()) {
+      flush_seeds(folder);
+      folder.relieve();
+    } else if (seeds_.size() < most_piled_) {
+      seeds_.close_last();
+    } else {
+      stop_piling(folder);
+    }
+  }
+
+  void stop_piling(const Folder& folder) {
+    most_piled_ = 0;
+    is_sowing_ = false;
+    seed_pile<sown> pile = std::exchange(seeds_, {});
+    take_in(folder, pile);
+  }
+
+  [[gnu::noinline]] void take_in(const Folder& folder, seed_pile<sown>& pile) {
+    if constexpr (Folder::has_small_seeds) {
+      pile.for_each_run([&](std::vector<sown>& run) {
+        for (sown& each : run) {
+          if (group_state* group = group_of(folder, std::move(each.key))) [[likely]] {
+            Folder::seeds::add(folder.downstream, *group, std::move(each.value));
+          } else {
+            seeds_.last.push_back(std::move(each));
+            if (seeds_.last.size() == seeds_per_batch) flush_seeds(folder);
+          }
+        }
+        run = std::vector<sown>();
+      });
+    }
+  }
 
   template <class Key>
   NUMASTREAM_INLINE entry& look_up(const Folder& folder, Key&& key) {
@@ -190,9 +247,12 @@ class group_stretch {
     }
     const std::size_t keys = hot_.entries.size() + 1;
     if (!cached) hot_.index.keep_sparse();
-    if (keys == trial_keys && lookups_ >= keys && lookups_ < keys + (keys / 16)) {
+    // Growing many short vectors in every block costs more than sowing, however often their keys repeat.
+    const bool sowing_pays = (keeps_elements && Folder::has_small_seeds) || lookups_ < keys + (keys / 16);
+    if (keys == trial_keys && lookups_ >= keys && sowing_pays) {
       if constexpr (cached) cache_.write_back(hot_.entries);
       bypassed_batches_ = 16;
+      is_sowing_ = true;
     }
     return hot_.add({std::move(key), folder.start()}, hash);
   }
@@ -216,8 +276,8 @@ class group_stretch {
 
   [[gnu::noinline]] void flush_seeds(const Folder& folder) {
     overflow(folder);  // What the table holds came before the seeds.
-    set_aside(folder, seeds_);
-    --bypassed_batches_;
+    set_aside(folder, seeds_.last);
+    is_sowing_ = --bypassed_batches_ > 0;
     enclose_if_large(folder);
   }
 
@@ -238,8 +298,10 @@ class group_stretch {
   }
 
   [[no_unique_address]] decltype(make_cache()) cache_;
+  std::size_t most_piled_ = 0;  // Zero unless it is piling.
+  bool is_sowing_ = false;
   std::size_t bypassed_batches_ = 0;  // How many batches of seeds are to come before the table gets another trial.
-  std::vector<sown> seeds_;
+  seed_pile<sown> seeds_;
   group_table<key_type, group_state> hot_;
   std::size_t lookups_ = 0;       // In the hot table, since it was last sealed or emptied.
   std::size_t hot_elements_ = 0;  // Those before.

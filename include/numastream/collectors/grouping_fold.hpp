@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -40,15 +41,22 @@ struct grouping_fold {
   static constexpr bool exact = false;  // The order of groups would differ.
   static constexpr std::size_t partitions = overflow_partitions;
 
-  // Every block pays again for each key that it meets.
-  static std::size_t smallest_block(std::size_t size, const run& /*owner*/) {
-    return std::min<std::size_t>(size / 64, 1U << 20U);
+  // Every table pays again for each key that it meets. So blocks are few, and short ones share a table.
+  std::size_t smallest_block(std::size_t size, const run& /*owner*/) const {
+    using sown = typename folder_type::sown;
+    constexpr std::size_t largest_pile = std::max<std::size_t>((std::size_t{4} << 20U) / sizeof(sown), 1);
+    constexpr std::size_t longest_piling_block = std::is_trivially_copyable_v<sown> ? 65536 : 4096;
+    block_size = std::clamp<std::size_t>(size / 64, 1, 1U << 20U);
+    if (folder_type::has_small_seeds && block_size <= std::min(largest_pile / 2, longest_piling_block)) {
+      most_piled = std::min(std::bit_ceil(std::max<std::size_t>(size / 8, 1U << 16U)), largest_pile);
+    }
+    return block_size;
   }
 
   void open(const run& owner) const { folder.keeper.open(owner); }
   [[nodiscard]] state start() const {
     folder.relieve();
-    return {};
+    return most_piled > 0 ? state(std::bit_floor(block_size), most_piled) : state();
   }
 
   NUMASTREAM_INLINE void add(state& groups, typename E::reference item) const {
@@ -156,6 +164,8 @@ struct grouping_fold {
   Key key_of;
   folder_type folder;
   Unique uniqueness;
+  mutable std::size_t block_size = 0;
+  mutable std::size_t most_piled = 0;
 };
 
 }  // namespace numastream::detail

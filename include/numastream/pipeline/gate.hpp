@@ -31,6 +31,8 @@ class turn {
   [[nodiscard]] bool ends_stream() const noexcept { return reason_ == flush::stream_end; }
   /// The same, or upstream threw after them.
   [[nodiscard]] bool ends_input() const noexcept { return ends_stream() || reason_ == flush::failure; }
+  /// True if more of this block may follow.
+  [[nodiscard]] bool is_midway() const noexcept { return reason_ == flush::midway; }
   [[nodiscard]] const block& at() const noexcept { return at_; }
 
  private:

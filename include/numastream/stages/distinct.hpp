@@ -27,6 +27,8 @@ struct distinct_rule : gate_rule<E> {
   static_assert(check_hashable<key_type>());
   using key_set = seen_set<key_type>;
   static constexpr std::size_t lanes = 32;
+  // Until so many keys have come, the first lane guards all tables, and blocks pass one turnstile and not each.
+  static constexpr std::size_t most_in_one_lane = 8192;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
   struct scratch {
@@ -47,6 +49,7 @@ struct distinct_rule : gate_rule<E> {
     memory_share memory;
     // The first lane guards these.
     std::optional<deferred_keys> deferred;
+    std::size_t keys_in_one_lane = 0;
     std::size_t drains = 0;
     std::size_t resolved_at = 0;
   };
@@ -101,8 +104,9 @@ struct distinct_rule : gate_rule<E> {
   }
 
   bool insert(candidates& keys, const turn& order, const auto& key_at) {
+    const bool one_lane = shared->keys_in_one_lane < most_in_one_lane;
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      if (!order.enter(lane)) return false;
+      if (!one_lane && !order.enter(lane)) return false;
       if (const key_batch mine = keys.of_lane(lane); !mine.hashes.empty()) {
         auto& [seen, counted_bytes] = shared->by_lane[lane];
         seen.insert_all(mine, key_at);
@@ -110,22 +114,32 @@ struct distinct_rule : gate_rule<E> {
           shared->memory.add(size - std::exchange(counted_bytes, size));
         }
       }
-      order.leave(lane);
+      if (!one_lane) order.leave(lane);
+    }
+    if (one_lane) {
+      if (!order.is_midway()) shared->keys_in_one_lane += keys.places().size();
+      shared->keys_in_one_lane < most_in_one_lane ? order.leave() : leave_all(order);
     }
     return true;
   }
 
-  // From here on a block takes all lanes at once.
+  static void leave_all(const turn& order) noexcept {
+    for (std::size_t lane = lanes; lane-- > 0;) order.leave(lane);
+  }
+
+  // From here on there is one lane again.
   [[gnu::noinline]] bool defer(auto& held, const candidates& keys, const turn& order, const auto& key_at, auto& sink) {
     if constexpr (!spillable<key_type>) {
       refuse_to_spill<key_type>("distinct", shared->memory.limit());
     } else if constexpr (!spilled_element<E>::possible) {
       refuse_to_spill<typename E::value>("distinct", shared->memory.limit());
     } else {
-      for (std::size_t lane = 1; lane < lanes; ++lane) {
-        if (!order.enter(lane)) return false;
+      if (!shared->deferred) {
+        for (std::size_t lane = 1; lane < lanes && shared->keys_in_one_lane >= most_in_one_lane; ++lane) {
+          if (!order.enter(lane)) return false;
+        }
+        move_keys_to_disk();
       }
-      if (!shared->deferred) move_keys_to_disk();
       bytes key;
       bytes element;
       for (std::size_t i = 0; i < keys.places().size(); ++i, key.clear(), element.clear()) {
@@ -137,7 +151,7 @@ struct distinct_rule : gate_rule<E> {
       }
       // Waiting ever longer keeps the time linear, and an endless stream still reaches its `limit`.
       if ((order.ends_input() || shared->drains >= 4 * shared->resolved_at) && !resolve(order, sink)) return false;
-      for (std::size_t lane = lanes; lane-- > 0;) order.leave(lane);
+      order.leave();
       return true;
     }
   }

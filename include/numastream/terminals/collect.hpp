@@ -137,23 +137,21 @@ bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& s
       });
 }
 
-/// Opens a node. A fold whose states are costly to start or to merge asks for fewer blocks.
-template <fold Fold, node Node>
-extent open_for(Node& node, const run& owner) {
+/// Opens a node, and a fold for it.
+template <node Node, fold Fold>
+extent open_for(Node& node, const Fold& fold, const run& owner) {
+  open_fold(fold, owner);
   extent positions = node.open(owner);
-  if constexpr (requires { Fold::smallest_block(positions.size, owner); }) {
-    if (!needs_order<Node>(positions)) {
-      positions.smallest_block =
-          std::max(positions.smallest_block, std::bit_floor(Fold::smallest_block(positions.size, owner)));
-    }
+  if (!needs_order<Node>(positions)) {
+    positions.smallest_block =
+        std::max(positions.smallest_block, std::bit_floor(smallest_block_for(fold, positions.size, owner)));
   }
   return positions;
 }
 
 template <node Node, fold Fold>
 result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
-  open_fold(fold, owner);
-  const extent positions = open_for<Fold>(node, owner);
+  const extent positions = open_for(node, fold, owner);
   const bool per_worker = Fold::exact || owner.settings().unordered;
   const block_order unordered = per_worker ? block_order::joined : block_order::any;
   const block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);
