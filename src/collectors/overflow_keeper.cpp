@@ -44,13 +44,14 @@ class overflow_keeper::state {
       if (encloses) settle_alone(batch, work);
       return;
     }
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (encloses) {
       unsettled_.push_back(batch);
+      may_need_relief_ = true;
     } else {
       count_resident(batch);
     }
-    may_need_relief_ = true;
+    if (is_over_budget()) help(lock, work);
   }
 
   void relieve(const typed_work& work) {
@@ -82,6 +83,9 @@ class overflow_keeper::state {
     job.finish();
   }
 
+  // The other half is for the workers' own tables, and for the final fold.
+  [[nodiscard]] bool is_over_budget() const { return !share_->allows(2 * resident_bytes_); }
+
   void count_resident(const std::shared_ptr<overflow_batch>& batch) {
     resident_.push_back(batch);
     resident_bytes_ += batch->resident_bytes;
@@ -104,8 +108,7 @@ class overflow_keeper::state {
       }
       unsettled_.pop_front();
     }
-    // The other half is for the workers' own tables, and for the final fold.
-    if (!job_ && !share_->allows(2 * resident_bytes_)) {
+    if (!job_ && is_over_budget()) {
       if (!file_) file_ = std::make_shared<spill_file>(*owner_);
       job_ = std::make_shared<spilling_job>(resident_, file_);
       resident_.clear();

@@ -15,7 +15,7 @@ namespace ns = numastream;
 using support::fails_with;
 using u64 = std::uint64_t;
 
-constexpr u64 size = support::sanitized ? 80'000 : 600'000;
+constexpr u64 size = support::sanitized ? 120'000 : 600'000;
 
 u64 scramble(u64 x) { return ns::detail::spread_bits(x + 1); }
 

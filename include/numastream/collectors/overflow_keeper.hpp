@@ -40,10 +40,10 @@ class overflow_keeper {
   /// Memory for a batch, cut from huge pages. From the heap, faulting it in would cost as much as filling it.
   std::shared_ptr<void> allocate(std::size_t size, std::size_t alignment);
 
-  /// Takes note of a new batch or enclosure.
+  /// Takes note of a new batch or enclosure. Over budget, the caller helps to settle and spill, a partition at a time.
   std::shared_ptr<overflow_batch> keep(overflow_batch batch, const typed_work& work);
 
-  /// For a worker that is about to take in more elements: it first helps to settle and spill, a partition at a time.
+  /// For a worker that is about to take in more elements: it first helps to settle enclosures.
   /// So that work is shared, and what is still unsettled when the input ends is left to the final fold.
   void relieve(const typed_work& work);
 
