@@ -69,14 +69,14 @@ TEST(spilled_grouping, merges_in_the_same_shape_when_repeats_are_folded_early) {
 }
 
 TEST(spilled_grouping, nests_under_string_keys) {
-  const auto name = [](u64 x) { return "a name too long to lie in place " + std::to_string(x % (size / 20)); };
+  const auto name = [](u64 x) { return "a name too long to lie in place " + std::to_string(x % 20'000); };
   const auto totals = same_when_spilled([&](const ns::executor& exec) {
-    return ns::range(u64{0}, size / 10)
+    return ns::range(u64{0}, u64{40'000})
         .on(exec)
-        .collect(ns::grouping_by(name, ns::grouping_by([](u64 x) { return x < size / 20; }, ns::summing())));
+        .collect(ns::grouping_by(name, ns::grouping_by([](u64 x) { return x < 20'000; }, ns::summing())));
   });
-  ASSERT_EQ(totals.size(), size / 20);
-  EXPECT_THAT(totals.at(name(5)), testing::ElementsAre(testing::Pair(true, 5), testing::Pair(false, (size / 20) + 5)));
+  ASSERT_EQ(totals.size(), 20'000);
+  EXPECT_THAT(totals.at(name(5)), testing::ElementsAre(testing::Pair(true, 5), testing::Pair(false, 20'000 + 5)));
 }
 
 TEST(spilled_grouping, few_large_groups_keep_their_order_and_that_of_their_elements) {

@@ -46,9 +46,8 @@ state_of<Fold> share_total(forest<Fold>& states, rank_link& link) {
 
 template <node Node, fold Fold>
 result_of<Fold> collect_across(Node& node, const Fold& fold, rank_link& link, const run& owner) {
-  open_fold(fold, owner);
   const bool freely = Fold::exact || owner.settings().unordered;
-  const extent positions = open_for<Fold>(node, owner);
+  const extent positions = open_for(node, fold, owner);
   division round = divide(link, owner, node, positions, freely ? block_order::joined : block_order::any);
   const merging in_order = round.ordered() ? merging::left_to_right : merging::in_tree;
   forest<Fold> states(fold, freely ? merging::freely : in_order, round.plan().count());
