@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "numastream/collectors/group_cache.hpp"
 #include "numastream/collectors/group_folder.hpp"
 #include "numastream/collectors/overflow_log.hpp"
 #include "numastream/collectors/seed_pile.hpp"
@@ -81,7 +82,7 @@ class group_stretch {
   /// Leaves every group in the hot table's entries, or in the overflow. Adding may go on afterwards.
   void seal(const Folder& folder) {
     if (is_piling()) stop_piling(folder);
-    if constexpr (cached) cache_.write_back(hot_.entries);
+    cache_.write_back(hot_.entries);
     if (is_sowing_) {
       bypassed_batches_ = 1;
       flush_seeds(folder);
@@ -100,7 +101,7 @@ class group_stretch {
   /// Moves the hot entries into the overflow.
   void overflow(const Folder& folder) {
     if (hot_.entries.empty()) return;
-    if constexpr (cached) cache_.write_back(hot_.entries);
+    cache_.write_back(hot_.entries);
     if constexpr (keeps_elements) {
       log_.note_arrivals(hot_.entries.size(), [&](std::size_t i) { return detail::hash_key(hot_.entries[i].key); });
     }
@@ -111,7 +112,7 @@ class group_stretch {
 
   /// Writes the hot table and the partitions `[first, last)` of the overflow.
   void put(bytes& out, std::size_t first, std::size_t last) {
-    if constexpr (cached) cache_.write_back(hot_.entries);
+    cache_.write_back(hot_.entries);
     bytes items;
     put_keyed(items, std::span(hot_.entries), 0);
     put_sized(out, items);
@@ -151,18 +152,10 @@ class group_stretch {
  private:
   static constexpr std::size_t most_hot_keys = 16384;
   static constexpr std::size_t trial_keys = overflow_log::most_ordered_keys + 1;
-  static constexpr std::size_t seeds_per_batch = std::clamp<std::size_t>((256U << 10U) / sizeof(sown), 16384, 32768);
-  static constexpr bool cached = integer_key<key_type> && !Folder::unique && std::is_trivially_copyable_v<entry> &&
-                                 std::copyable<entry> && sizeof(entry) <= 128;
-
-  struct no_cache {};
-  static auto make_cache() {
-    if constexpr (cached) {
-      return group_cache<key_type, group_state>();
-    } else {
-      return no_cache();
-    }
-  }
+  // No power of two, or the partitions of a batch would compete for the same few lines of the cache.
+  static constexpr std::size_t seeds_per_batch =
+      std::max<std::size_t>(220'000 / std::max<std::size_t>(sizeof(sown), 8), 15'000);
+  static constexpr bool cached = !Folder::unique && cacheable<key_type, group_state>;
 
   // A few groups may hold more elements than memory does, and only the overflow can spill.
   static constexpr bool is_heavy(std::size_t elements) noexcept { return keeps_elements && elements >= 1U << 17U; }
@@ -250,7 +243,7 @@ class group_stretch {
     // Growing many short vectors in every block costs more than sowing, however often their keys repeat.
     const bool sowing_pays = (keeps_elements && Folder::has_small_seeds) || lookups_ < keys + (keys / 16);
     if (keys == trial_keys && lookups_ >= keys && sowing_pays) {
-      if constexpr (cached) cache_.write_back(hot_.entries);
+      cache_.write_back(hot_.entries);
       bypassed_batches_ = 16;
       is_sowing_ = true;
     }
@@ -297,7 +290,7 @@ class group_stretch {
     }
   }
 
-  [[no_unique_address]] decltype(make_cache()) cache_;
+  [[no_unique_address]] std::conditional_t<cached, group_cache<key_type, group_state>, no_group_cache> cache_;
   std::size_t most_piled_ = 0;  // Zero unless it is piling.
   bool is_sowing_ = false;
   std::size_t bypassed_batches_ = 0;  // How many batches of seeds are to come before the table gets another trial.
