@@ -1,6 +1,12 @@
 find_package(GTest REQUIRED GLOBAL)
 include(GoogleTest)
 
+if(NUMASTREAM_SANITIZE STREQUAL thread)
+  add_library(plain_memset OBJECT support/plain_memset.cpp)
+  target_compile_options(plain_memset PRIVATE -fno-sanitize=thread -fno-builtin)
+  link_libraries(plain_memset)
+endif()
+
 # One test program from the *_test.cpp files of the calling folder. Tests may include the library's private headers.
 function(numastream_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
