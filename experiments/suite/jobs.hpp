@@ -13,19 +13,10 @@
 #include <utility>
 #include <vector>
 
+#include "inputs.hpp"
+
 // The suite's inputs and answers, which every entrant shares. docs/performance.md describes the jobs.
 namespace suite {
-
-using u64 = std::uint64_t;
-using numbers = std::vector<u64>;
-
-/// SplitMix64.
-constexpr u64 mix(u64 i) {
-  u64 z = (i + 1) * 0x9e3779b97f4a7c15U;
-  z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
-  z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;
-  return z ^ (z >> 31U);
-}
 
 /// 2^`bits` elements, or that divided by `SUITE_DIVISOR`. Element `i` is `make(i, mix(i))`.
 template <std::invocable<u64, u64> Make>
@@ -59,14 +50,6 @@ inline const auto transactions =
     input(24, [](u64 i, u64 x) { return transaction{i, x & 3U, static_cast<double>(x >> 40U) / 100.0}; });
 inline const numbers sixteen{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 inline constexpr int small_runs = 10'000;
-
-/// The answer of a job that makes a sequence: its length and some of its elements, in order.
-template <class Sequence>
-u64 answer_of(const Sequence& items) {
-  u64 answer = items.size();
-  for (std::size_t i = 0; i < items.size(); i += 1 + (items.size() / 1000)) answer = (answer * 31) + items[i];
-  return answer;
-}
 
 /// The answer of a job that counts keys: how many there are, and the count of the input's first.
 constexpr u64 answer_of_groups(u64 groups, u64 count_of_first) { return (groups << 32U) + count_of_first; }

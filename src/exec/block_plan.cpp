@@ -43,11 +43,17 @@ block_plan::block_plan(const extent& positions, block_order order, std::size_t g
   count_ = std::max<std::size_t>(count_, 1);
 }
 
-std::size_t block_plan::start_of(std::size_t index) const noexcept {
-  if (index >= count_) return size_;
-  if (index >= ramp_blocks_) return ramp_end_ + ((index - ramp_blocks_) * block_size_);
+std::size_t block_plan::start_in_ramp(std::size_t index) const noexcept {
   const std::size_t size = first_size_ << (index / blocks_per_size);
   return (blocks_per_size * (size - first_size_)) + (index % blocks_per_size * size);
+}
+
+std::size_t block_plan::joinable_at(std::size_t index, std::size_t positions) const noexcept {
+  if (!hurries_ || index >= ramp_blocks_) return 1;
+  const std::size_t size = first_size_ << (index / blocks_per_size);
+  // Half of what came before keeps a short-circuit lazy. Blocks of the next size are left for the next claim.
+  const std::size_t count = std::min({positions, start_of(index) / 2, block_size_}) / size;
+  return std::clamp<std::size_t>(count, 1, blocks_per_size - (index % blocks_per_size));
 }
 
 }  // namespace numastream::detail

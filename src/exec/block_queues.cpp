@@ -29,6 +29,7 @@ void block_queues::divide_by_home(const executor_state& executor, run::locator h
   }
   for (std::size_t team = 0, start = 0; team < teams_.size(); ++team) {
     teams_[team].next = start;
+    if (teams_[team].end > 0) ++teams_with_work_;
     teams_[executor.queues_by_distance[team].front()].workers += layout.teams()[team].size;
     start += std::exchange(teams_[team].end, start);
   }
@@ -38,23 +39,39 @@ void block_queues::divide_by_home(const executor_state& executor, run::locator h
   }
 }
 
-bool block_queues::has_work(std::size_t team) noexcept {
-  const queue& from = queue_of(team);
-  return from.next.load(std::memory_order_relaxed) < from.end;
+inline std::size_t block_queues::blocks_to_take(const queue& from, std::size_t next, std::size_t positions,
+                                                bool alone) const noexcept {
+  if (plan_.order() == block_order::in_order) return plan_.joinable_at(next, positions);
+  const std::size_t wanted = positions / plan_.block_size();
+  if (wanted <= 1 || (from.workers == 1 && !divided())) return std::max<std::size_t>(wanted, 1);
+  // Shares of what is left end evenly, but the last few dozen would cost a short run more than its work.
+  const std::size_t share = alone && !divided() ? from.end / (2 * std::min<std::size_t>(from.workers, 8))
+                                                : (from.end - next) / (2 * from.workers);
+  return std::clamp<std::size_t>(share, 1, wanted);
 }
 
-std::optional<block_queues::claim> block_queues::take(std::size_t team, std::size_t positions) noexcept {
+block_queues::claim block_queues::take(std::size_t team, std::size_t positions, bool alone,
+                                       scheduling_cost& spent) noexcept {
   queue& from = queue_of(team);
-  const std::size_t seen = from.next.load(std::memory_order_relaxed);
-  if (seen >= from.end) return std::nullopt;
-  std::size_t count = 1;
+  ++spent.reads;
+  std::size_t seen = from.next.load(std::memory_order_relaxed);
+  if (seen % one_joined >= from.end) return {};
+  std::size_t count = blocks_to_take(from, seen % one_joined, positions, alone);
+  ++spent.writes;
   if (plan_.order() != block_order::in_order) {
-    const std::size_t fair_share = from.workers == 1 && !divided() ? from.end : (from.end - seen) / (2 * from.workers);
-    count = std::max<std::size_t>(std::min(positions / plan_.block_size(), fair_share), 1);
+    seen = from.next.fetch_add(count, std::memory_order_relaxed);
+  } else if (count == 1 || !from.next.compare_exchange_strong(seen, seen + count + ((count - 1) * one_joined))) {
+    // The count was right only for the place that it was made for.
+    spent.writes += std::exchange(count, 1) > 1 ? 1 : 0;
+    seen = from.next.fetch_add(1, std::memory_order_relaxed);
   }
-  const std::size_t begin = from.next.fetch_add(count, std::memory_order_relaxed);
-  if (begin >= from.end) return std::nullopt;
-  return claim{.begin = begin, .end = std::min(begin + count, from.end)};
+  const std::size_t begin = seen % one_joined;
+  if (begin >= from.end) return {};
+  if (divided() && begin + count >= from.end) {
+    ++spent.writes;
+    --teams_with_work_;
+  }
+  return {.begin = begin, .end = std::min(begin + count, from.end), .joined_before = seen / one_joined};
 }
 
 home home_of_block(const block_plan& plan, std::size_t index, run::locator home_of) {

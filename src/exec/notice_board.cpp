@@ -99,6 +99,7 @@ notice::notice(std::size_t helpers) noexcept : helpers_(helpers) {
     if ((state & board_slot::taken) != 0) continue;
     if (!board[i].state.compare_exchange_strong(state, state | board_slot::taken)) continue;
     slot_ = &board[i];
+    slot_->signals.fit(helpers + 1);
     for (std::size_t used = slots_used.load(); used <= i && !slots_used.compare_exchange_weak(used, i + 1);) {
     }
     return;

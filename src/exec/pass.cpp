@@ -14,6 +14,7 @@ thread_local bool working = false;
 
 // With this many positions even the cheapest pipeline outlasts the waking of a helper.
 constexpr std::size_t surely_long = 65536;
+constexpr std::size_t no_seat = endless;
 
 }  // namespace
 
@@ -32,18 +33,23 @@ class pass::worker {
     if (owner.stop_.possible()) at_.cutoffs.outer = owner.stop_.watcher()->cutoffs();
     at_.signals = owner.signals_;
     at_.pace = &owner.seats_[seat].pace;
-    at_.pace->pause();
+    at_.pace->resume();
     if (owner.meters_ != nullptr) at_.meter = &owner.meters_->start(seat, number);
     sit_as(number);
   }
 
   /// False when there is nothing left for this seat.
-  bool run_next_claim() {
-    for (const std::size_t queue : pass_.queues_for(team_)) {
-      const std::optional<block_queues::claim> claim = pass_.queues_.take(queue, at_.pace->next_step());
-      if (!claim) continue;
-      if (at_.meter != nullptr) at_.meter->count_blocks(claim->end - claim->begin, queue != own_queue());
-      return run_claim(*claim);
+  bool run_next_claim(scheduling_cost& spent) {
+    const std::span<const std::size_t> queues = pass_.queues_for(team_);
+    const bool alone = !pass_.helped_.load(std::memory_order_relaxed);
+    for (std::size_t& drained = pass_.seats_[at_.seat].queues_drained; drained < queues.size(); ++drained) {
+      block_queues::claim claim = pass_.queues_.take(queues[drained], at_.pace->next_step(), alone, spent);
+      if (claim.begin < claim.end) {
+        if (at_.meter != nullptr) at_.meter->count_blocks(claim.end - claim.begin, drained > 0);
+        return run_claim(claim);
+      }
+      ++spent.reads;
+      if (!pass_.queues_.has_work()) break;
     }
     return false;
   }
@@ -74,21 +80,21 @@ class pass::worker {
     sit_as(hosts.first_worker + (at_.seat % hosts.size));
   }
 
-  bool run_claim(block_queues::claim claim) {
+  bool run_claim(block_queues::claim& claim) {
     const block_queues& queues = pass_.queues_;
     while (claim.begin < claim.end) {
       const std::size_t index = queues.block_at(claim.begin);
-      std::size_t count = pass_.plan_.order() == block_order::joined ? claim.end - claim.begin : 1;
+      std::size_t count = pass_.plan_.order() == block_order::any ? 1 : claim.end - claim.begin;
       while (queues.block_at(claim.begin + count - 1) != index + count - 1) count /= 2;
       claim.begin += count;
       pass_.plan_.aim(at_, index, count);
-      at_.run_index = index;
+      at_.run_index = at_.index -= claim.joined_before;
       if (!at_.wanted()) return false;
       try {
         if (pass_.follows_homes_) follow_home(index);
         if (!pass_.work_(at_)) at_.cut_after(pass_.cutoff_);
       } catch (...) {
-        pass_.fail(index);
+        pass_.fail(at_.run_index);
       }
     }
     return true;
@@ -118,45 +124,73 @@ pass::pass(const executor_state& executor, std::size_t seats, const block_plan& 
 
 void pass::complete() {
   {
-    const auto take_part = [this] { this->take_part(); };
-    const function_ref<void()> help(take_part);
+    const bool rotates = executor_.layout.machine().simulated();
+    const auto join = [&] {
+      if (!helped_.load()) helped_ = true;
+      take_part(rotates);
+    };
+    const function_ref<void()> help(join);
     notice request(std::min(seats_.size(), plan_.count()) - 1);
     signals_ = request.signals();
     request.post(help, plan_.size() >= surely_long && plan_.order() != block_order::in_order);
-    take_part();
+    take_part(rotates);
   }
   if (stop_.possible()) stop_();
   const bool past_the_cut = plan_.order() == block_order::in_order && failed_block_ >= cutoff_.block.load();
   if (failure_ && !past_the_cut) std::rethrow_exception(failure_);
 }
 
-std::span<const std::size_t> pass::queues_for(std::size_t team) const noexcept {
+inline std::span<const std::size_t> pass::queues_for(std::size_t team) const noexcept {
   const std::span<const std::size_t> all = executor_.queues_by_distance[team];
   return queues_.divided() && executor_.stealing == stealing::nearest ? all : all.first(1);
 }
 
-std::optional<std::size_t> pass::claim_seat() noexcept {
+std::atomic<std::uint32_t>& pass::taken_beside(std::size_t number) noexcept {
   const worker_layout& layout = executor_.layout;
-  const std::size_t first = layout.machine().simulated() ? simulated_turn_++ : executor_.closest_worker();
-  for (std::size_t i = 0; i < seats_.size() && cutoff_.block.load() == endless; ++i) {
-    const std::size_t number = (first + i) % seats_.size();
-    if (seats_[number].taken.load()) continue;
-    const bool has_work = std::ranges::any_of(queues_for(layout.workers()[number].team),
-                                              [this](std::size_t queue) { return queues_.has_work(queue); });
-    if (has_work && !seats_[number].taken.exchange(true)) return number;
-  }
-  return std::nullopt;
+  return seats_[layout.teams()[layout.workers()[number].team].first_worker].taken_in_team;
 }
 
-void pass::take_part() noexcept {
+bool pass::try_seat(std::size_t number, scheduling_cost& spent) noexcept {
+  ++spent.reads;
+  if (seats_[number].taken.load()) return false;
+  ++spent.writes;
+  if (seats_[number].taken.exchange(true)) return false;
+  ++spent.writes;
+  ++taken_beside(number);
+  return true;
+}
+
+std::size_t pass::claim_seat(scheduling_cost& spent) noexcept {
+  ++spent.reads;
+  if (cutoff_.block.load() != endless || !queues_.has_work()) return no_seat;
+  if (seats_.size() == 1) return try_seat(0, spent) ? 0 : no_seat;
+  const worker_layout& layout = executor_.layout;
+  const std::size_t wish =
+      layout.machine().simulated() ? simulated_turn_++ % seats_.size() : executor_.closest_worker();
+  for (std::size_t i = 0; i < layout.teams().size(); ++i) {
+    const std::size_t index = (layout.workers()[wish].team + i) % layout.teams().size();
+    const worker_layout::team& team = layout.teams()[index];
+    ++spent.reads;
+    if (executor_.stealing == stealing::none && !queues_.has_work(queues_for(index).front())) continue;
+    if (i == 0 && try_seat(wish, spent)) return wish;
+    // Seats that nobody wished for are taken from the first on, so the next free one is usually here.
+    const std::size_t taken = taken_beside(team.first_worker).load();
+    for (std::size_t tried = 0; taken < team.size && tried < team.size; ++tried) {
+      const std::size_t number = team.first_worker + ((taken + tried) % team.size);
+      if (try_seat(number, spent)) return number;
+    }
+  }
+  return no_seat;
+}
+
+scheduling_cost pass::take_part(bool rotates) noexcept {
+  scheduling_cost spent;
   const bool was_working = std::exchange(working, true);
-  // A simulated machine has more seats than there are threads, so the threads go round them, one claim at a time.
-  const bool rotates = executor_.layout.machine().simulated();
   thread_pin pin;
-  while (const std::optional<std::size_t> number = claim_seat()) {
+  for (std::size_t number = claim_seat(spent); number != no_seat; number = claim_seat(spent)) {
     try {
-      worker seated(*this, *number, pin);
-      while (seated.run_next_claim() && !rotates) {
+      worker seated(*this, number, pin);
+      while (seated.run_next_claim(spent) && !rotates) {
       }
       seated.leave();
     } catch (...) {
@@ -164,9 +198,13 @@ void pass::take_part() noexcept {
     }
     // Others may be asleep, waiting for the turn of a block that this worker has given up.
     if (stop_.possible() && stop_.watcher()->stopped()) abandon_from(0);
-    if (rotates) seats_[*number].taken = false;
+    if (rotates) {
+      --taken_beside(number);
+      seats_[number].taken = false;
+    }
   }
   working = was_working;
+  return spent;
 }
 
 void pass::abandon_from(std::size_t index) noexcept {

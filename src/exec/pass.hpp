@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "exec/block_queues.hpp"
@@ -31,20 +31,29 @@ class pass {
   /// Returns when every worker has left, and rethrows what a block threw, or `cancelled`.
   void complete();
 
+  /// What the caller and each helper do: take seats and work, until no free seat has anything left.
+  /// A simulated machine has more seats than there are threads, so there a thread `rotates`, after each claim.
+  scheduling_cost take_part(bool rotates) noexcept;
+
  private:
   struct seat {
+    seat() noexcept {}  // NOLINT(modernize-use-equals-default): that would clear the padding.
+
     std::atomic<bool> taken{false};
+    std::atomic<std::uint32_t> taken_in_team{0};  // Kept in each team's first seat.
+    std::size_t queues_drained = 0;               // Of its team's, nearest first. A queue never fills again.
     detail::pace pace;
     std::byte padding[64];  // NOLINT(modernize-avoid-c-arrays)
   };
 
   class worker;
 
-  [[nodiscard]] std::optional<std::size_t> claim_seat() noexcept;
+  [[nodiscard]] std::size_t claim_seat(scheduling_cost& spent) noexcept;
+  [[nodiscard]] bool try_seat(std::size_t number, scheduling_cost& spent) noexcept;
+  [[nodiscard]] std::atomic<std::uint32_t>& taken_beside(std::size_t number) noexcept;
   [[nodiscard]] std::span<const std::size_t> queues_for(std::size_t team) const noexcept;
   void fail(std::size_t index) noexcept;
   void abandon_from(std::size_t index) noexcept;
-  void take_part() noexcept;
 
   block_queues queues_;
   const executor_state& executor_;
@@ -57,6 +66,7 @@ class pass {
   std::vector<seat> seats_;
   bool nested_;
   bool follows_homes_ = false;
+  std::atomic<bool> helped_{false};
   cutoff cutoff_;
 
   alignas(64) std::atomic<std::size_t> simulated_turn_{0};

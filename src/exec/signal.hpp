@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -33,14 +35,18 @@ class alignas(64) signal {
 /// Signals by block number, so that passing a turn wakes the next block and not every worker.
 class signal_ring {
  public:
-  signal& for_block(std::size_t index) noexcept { return signals_[index % signals_.size()]; }
+  /// Gives each of that many workers' blocks a signal of its own. Nobody may be waiting.
+  void fit(std::size_t workers) noexcept { last_ = std::min(std::bit_ceil(workers), signals_.size()) - 1; }
+
+  signal& for_block(std::size_t index) noexcept { return signals_[index & last_]; }
 
   void notify_all() noexcept {
-    for (signal& each : signals_) each.notify();
+    for (std::size_t i = 0; i <= last_; ++i) signals_[i].notify();
   }
 
  private:
-  std::array<signal, 32> signals_;
+  std::size_t last_ = 0;
+  std::array<signal, 1024> signals_;
 };
 
 /// Spends a moment in a spin loop, without starving an SMT sibling.

@@ -78,16 +78,17 @@ int current_node() noexcept {
 }
 
 thread_pin::~thread_pin() {
-  if (original_) set_thread_mask(*original_);
+  if (moved_) set_thread_mask(original_);
   if (outermost_) mask_before_pinning = nullptr;
 }
 
 void thread_pin::confine_to(const cpu_mask& cpus) noexcept {
   const cpu_mask current = thread_mask();
-  if ((current & ~cpus).none() || !set_thread_mask(cpus) || original_) return;
-  original_ = current;
+  if ((current & ~cpus).none() || !set_thread_mask(cpus) || moved_) return;
+  std::construct_at(&original_, current);
+  moved_ = true;
   outermost_ = mask_before_pinning == nullptr;
-  if (outermost_) mask_before_pinning = &*original_;
+  if (outermost_) mask_before_pinning = &original_;
 }
 
 }  // namespace numastream::detail

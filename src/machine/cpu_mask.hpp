@@ -26,7 +26,7 @@ int current_node() noexcept;
 /// Keeps the calling thread on chosen CPUs, and gives it its own mask back at the end.
 class thread_pin {
  public:
-  thread_pin() noexcept = default;
+  thread_pin() noexcept {}  // NOLINT(modernize-use-equals-default): the union needs it.
   thread_pin(const thread_pin&) = delete;
   thread_pin& operator=(const thread_pin&) = delete;
   ~thread_pin();
@@ -35,7 +35,10 @@ class thread_pin {
   void confine_to(const cpu_mask& cpus) noexcept;
 
  private:
-  std::optional<cpu_mask> original_;
+  union {  // Not a std::optional, whose kilobyte GCC would clear for every run.
+    cpu_mask original_;
+  };
+  bool moved_ = false;
   bool outermost_ = false;
 };
 

@@ -144,6 +144,12 @@ placed_memory::~placed_memory() {
   }
 }
 
+void placed_memory::shrink_to(std::size_t bytes) noexcept {
+  const std::size_t kept = round_up(std::max<std::size_t>(bytes, 1), page_bytes());
+  if (kept >= held_.mapped_bytes) return;
+  munmap(static_cast<std::byte*>(held_.data) + kept, std::exchange(held_.mapped_bytes, kept) - kept);
+}
+
 void advise_huge_pages(void* data, std::size_t bytes) noexcept {
   if (bytes < huge_page_bytes) return;
   const std::span<std::byte> pages = whole_pages_in(data, bytes);

@@ -38,12 +38,24 @@ class block_plan {
   /// A `grain` of 0 chooses one.
   block_plan(const extent& positions, block_order order, std::size_t grain = 0) noexcept;
 
+  /// For a terminal whose result does not depend on the cuts. If the plan is `in_order` and has an end, its small first
+  /// blocks may then arrive as one while they are quick, and `block::index` counts what arrives.
+  block_plan& hurry() noexcept {
+    hurries_ = size_ != endless;
+    return *this;
+  }
+  /// How many blocks of an ordered run may arrive as one, from number `index` on, in at most `positions`.
+  [[nodiscard]] std::size_t joinable_at(std::size_t index, std::size_t positions) const noexcept;
+
   [[nodiscard]] block_order order() const noexcept { return order_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   /// At least 1, since an empty stream too must learn of its end. At most 65,536 unless `in_order`.
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   [[nodiscard]] std::size_t block_size() const noexcept { return block_size_; }
-  [[nodiscard]] std::size_t start_of(std::size_t index) const noexcept;
+  [[nodiscard]] std::size_t start_of(std::size_t index) const noexcept {
+    if (index >= count_) return size_;
+    return index >= ramp_blocks_ ? ramp_end_ + ((index - ramp_blocks_) * block_size_) : start_in_ramp(index);
+  }
 
   /// Sets `at` to `blocks` adjacent blocks, starting with number `index`.
   void aim(block& at, std::size_t index, std::size_t blocks = 1) const noexcept {
@@ -54,6 +66,8 @@ class block_plan {
   }
 
  private:
+  [[nodiscard]] std::size_t start_in_ramp(std::size_t index) const noexcept;
+
   std::size_t size_;
   std::size_t block_size_ = 1;
   std::size_t first_size_ = 1;   // Ordered runs start with small blocks,
@@ -61,6 +75,7 @@ class block_plan {
   std::size_t ramp_end_ = 0;     // at this position.
   std::size_t count_ = 1;
   block_order order_;
+  bool hurries_ = false;
 };
 
 }  // namespace numastream::detail

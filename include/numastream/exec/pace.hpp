@@ -12,24 +12,26 @@ class pace {
   /// No step is longer, which lets a step count in narrow accumulators.
   static constexpr std::size_t longest_step = std::size_t{1} << 20U;
 
-  explicit pace(std::size_t first_step = 1) noexcept : stride_(first_step), left_(first_step) {}
+  explicit pace(std::size_t first_step = 1) noexcept : stride_(first_step) {}
 
-  [[nodiscard]] std::size_t next_step() const noexcept { return left_; }
+  [[nodiscard]] std::size_t next_step() const noexcept { return stride_; }
 
-  /// Steps may nest, as when a gate drains in the middle of one, so more may be spent than is left.
+  /// Reads the clock only once a whole step has been spent.
   void spend(std::size_t positions) noexcept {
-    left_ -= positions < left_ ? positions : left_;
-    if (left_ == 0) adapt();
+    spent_ += positions;
+    if (spent_ >= stride_) adapt();
   }
 
   /// Keeps a break between steps from being taken for slow work.
   void pause() noexcept { started_at_ = 0; }
+  /// The same, after the break. It times the very next step.
+  void resume() noexcept;
 
  private:
   void adapt() noexcept;
 
   std::size_t stride_;
-  std::size_t left_;
+  std::size_t spent_ = 0;
   std::int64_t started_at_ = 0;
 };
 

@@ -25,6 +25,8 @@ class placed_memory {
   ~placed_memory();
 
   [[nodiscard]] void* data() const noexcept { return held_.data; }
+  /// Gives back the mapped pages beyond the first `bytes`.
+  void shrink_to(std::size_t bytes) noexcept;
 
  private:
   struct allocation {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +24,7 @@ enum class hold : std::uint8_t {
   as_text,     ///< The characters of string views, end to end.
   as_owned,    ///< Converted to the kept type, and back.
   not_at_all,  ///< Each must be handed on before its own sink call returns.
+  in_place,    ///< They are neighbours in their source, so it is enough to count them.
 };
 
 template <class E>
@@ -74,6 +76,26 @@ NUMASTREAM_INLINE inline std::size_t heap_bytes_of(const T& item) noexcept {
   }
 }
 
+/// Adds to a holding that has made room. Its cursor stays in a register until it goes out of scope.
+template <class Held, class Item>
+class appender {
+ public:
+  NUMASTREAM_INLINE appender(Held& held, Item* next) noexcept : held_(held), next_(next) {}
+  appender(const appender&) = delete;
+  appender& operator=(const appender&) = delete;
+  NUMASTREAM_INLINE ~appender() { held_.end_at(next_); }
+
+  template <class T>
+  NUMASTREAM_INLINE void add(T&& added) {
+    Held::put(next_, std::forward<T>(added));
+    ++next_;
+  }
+
+ private:
+  Held& held_;
+  Item* next_;
+};
+
 /// Elements that a worker holds back for a moment. It keeps its capacity, so a run allocates it once per seat.
 template <class E, hold How = best_hold<E>()>
 class holding {
@@ -87,18 +109,27 @@ class holding {
   using copy = std::conditional_t<How == hold::as_owned, kept_as_t<value, true>, value>;
   using item = std::conditional_t<pointers, std::remove_reference_t<reference>*,
                                   std::conditional_t<std::same_as<copy, bool>, flag, copy>>;
+  // Then the vector is mere storage, and stays as long as it ever was.
+  static constexpr bool plain = std::is_trivial_v<item> && std::copyable<item> && sizeof(item) <= 64;
 
  public:
   static constexpr std::size_t item_size = sizeof(item);
+  static constexpr bool appends = plain && How != hold::not_at_all;
 
-  void add(reference added) {
-    if constexpr (pointers) {
-      items_.push_back(std::addressof(added));
-    } else if constexpr (std::same_as<item, flag>) {
-      items_.push_back({added});
+  NUMASTREAM_INLINE void add(reference added) {
+    if constexpr (plain) {
+      append(1).add(static_cast<reference>(added));
     } else {
       heap_bytes_ += heap_bytes_of(items_.emplace_back(static_cast<reference>(added)));
+      ++size_;
     }
+  }
+
+  /// Makes room for up to `count` more.
+  NUMASTREAM_INLINE appender<holding, item> append(std::size_t count) {
+    if (size_ + count > items_.size()) [[unlikely]]
+      grow(size_ + count);
+    return {*this, items_.data() + size_};
   }
 
   /// Gives what converts to the element's reference, for use within the full expression.
@@ -114,25 +145,73 @@ class holding {
     }
   }
 
-  [[nodiscard]] std::span<const value> values() const noexcept { return items_; }
-  [[nodiscard]] std::size_t size() const noexcept { return items_.size(); }
+  [[nodiscard]] std::span<const value> values() const noexcept { return {items_.data(), size_}; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] bool full() const noexcept {
-    return How == hold::not_at_all || (items_.size() * item_size) + heap_bytes_ >= std::size_t{2} << 20U;
+    return How == hold::not_at_all || (size_ * item_size) + (plain ? 0 : heap_bytes_) >= std::size_t{2} << 20U;
   }
   void clear() noexcept {
-    items_.clear();
+    if constexpr (!plain) items_.clear();
+    size_ = 0;
     heap_bytes_ = 0;
   }
 
  private:
+  friend class appender<holding, item>;
+
+  NUMASTREAM_INLINE static void put(item* place, reference added) {
+    if constexpr (pointers) {
+      *place = std::addressof(added);
+    } else if constexpr (std::same_as<item, flag>) {
+      place->set = added;
+    } else {
+      *place = item(static_cast<reference>(added));
+    }
+  }
+  NUMASTREAM_INLINE void end_at(const item* end) noexcept { size_ = static_cast<std::size_t>(end - items_.data()); }
+  [[gnu::noinline]] void grow(std::size_t size) { items_.resize(std::bit_ceil(size)); }
+
   std::vector<item> items_;
+  std::size_t size_ = 0;
   std::size_t heap_bytes_ = 0;
+};
+
+template <class E>
+class holding<E, hold::in_place> {
+  using reference = typename E::reference;
+  using item = std::remove_reference_t<reference>;
+
+ public:
+  static constexpr std::size_t item_size = sizeof(item*);
+  static constexpr bool appends = true;
+
+  /// Says where the next element lies. Those after it must follow without a gap.
+  void start_at(const item* first) noexcept { first_ = end_ = const_cast<item*>(first); }
+  void add(reference /*added*/) noexcept { ++end_; }
+  NUMASTREAM_INLINE appender<holding, item> append(std::size_t /*count*/) noexcept { return {*this, end_}; }
+
+  reference operator[](std::size_t index) const noexcept { return static_cast<reference>(first_[index]); }
+
+  [[nodiscard]] std::span<const item> values() const noexcept { return {first_, end_}; }
+  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - first_); }
+  [[nodiscard]] static bool full() noexcept { return false; }
+  void clear() noexcept { first_ = end_; }
+
+ private:
+  friend class appender<holding, item>;
+
+  NUMASTREAM_INLINE static void put(item* /*place*/, reference /*added*/) noexcept {}
+  NUMASTREAM_INLINE void end_at(item* end) noexcept { end_ = end; }
+
+  item* first_ = nullptr;
+  item* end_ = nullptr;
 };
 
 template <class E>
 class holding<E, hold::as_text> {
  public:
   static constexpr std::size_t item_size = sizeof(std::size_t);
+  static constexpr bool appends = false;
 
   void add(std::string_view added) {
     text_.append(added);

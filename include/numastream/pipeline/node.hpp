@@ -19,13 +19,20 @@ struct shape {
   bool sequenced = false;    ///< It must get every block, whole and in order.
   bool owns_data = false;    ///< It may hold much memory, so many of it should not be alive at once.
   bool reads_block = false;  ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
+  bool borrows = false;      ///< It reads a range that is somebody else's.
 
   [[nodiscard]] constexpr bool indexed() const { return one_each && !sequenced; }
   /// True if it cannot be given a part of somebody else's block, because it counts blocks or finds its own end.
   [[nodiscard]] constexpr bool needs_own_blocks() const { return sequenced || reads_block; }
-  [[nodiscard]] constexpr shape filtered() const { return {false, at_most_one, sequenced, owns_data, reads_block}; }
-  [[nodiscard]] constexpr shape expanded() const { return {false, false, sequenced, owns_data, reads_block}; }
-  [[nodiscard]] constexpr shape in_sequence() const { return {one_each, at_most_one, true, owns_data, reads_block}; }
+  [[nodiscard]] constexpr shape filtered() const { return with(&shape::one_each, false); }
+  [[nodiscard]] constexpr shape expanded() const { return filtered().with(&shape::at_most_one, false); }
+  [[nodiscard]] constexpr shape in_sequence() const { return with(&shape::sequenced, true); }
+
+  [[nodiscard]] constexpr shape with(bool shape::* property, bool value) const {
+    shape changed = *this;
+    changed.*property = value;
+    return changed;
+  }
 };
 
 /// A source, or a stage with everything upstream of it.
@@ -47,6 +54,10 @@ template <class N>
 using reference_of = typename N::output::reference;
 template <class N>
 using value_of = typename N::output::value;
+
+/// A source whose elements lie side by side in memory.
+template <class N>
+concept offers_spans = requires(const N& node, std::size_t position) { node.span_of(position, position); };
 
 /// The defaults of a source whose data lies nowhere.
 struct source {
@@ -73,30 +84,56 @@ struct stage {
 /// at least this often.
 inline constexpr std::size_t longest_piece = 512;
 
+/// Calls `piece(a, b)` over `[from, to)` until it returns false or the run has no use for more, and `after_step(a, b)`
+/// for what each step got through.
+template <std::size_t Longest, class Piece, class AfterStep>
+bool in_pieces(const block& at, std::size_t from, std::size_t to, Piece&& piece, const AfterStep& after_step) {
+  return at.in_steps(from, to, [&](std::size_t lo, std::size_t hi) {
+    bool more = true;
+    std::size_t done = lo;
+    while (more && done < hi) {
+      const std::size_t start = std::exchange(done, done + std::min(hi - done, Longest));
+      more = piece(start, done) && (done == hi || at.wanted());
+    }
+    after_step(lo, done);
+    return more;
+  });
+}
+
+template <class Piece>
+bool in_pieces(const block& at, std::size_t from, std::size_t to, Piece&& piece) {
+  return in_pieces<longest_piece>(at, from, to, piece, [](std::size_t /*lo*/, std::size_t /*hi*/) {});
+}
+
 /// Calls `piece(lo, hi)`, which pushes the node, over a block: once if it is sequenced, and otherwise in steps.
 template <std::size_t Longest = longest_piece, node Node, class Piece>
 bool for_each_piece(Node& node, const block& at, Piece&& piece) {
   if constexpr (Node::shape.sequenced) {
     return piece(at.lo, at.hi);
   } else {
-    return at.in_steps(at.lo, at.hi, [&](std::size_t lo, std::size_t hi) {
-      // Text's positions are bytes, and it is read a step at a time.
-      constexpr std::size_t longest = Node::shape.reads_block ? endless : Longest;
-      bool more = true;
-      std::size_t done = lo;
-      while (more && done < hi) {
-        const std::size_t start = std::exchange(done, done + std::min(hi - done, longest));
-        more = piece(start, done) && (done == hi || at.wanted());
-      }
-      if (at.meter != nullptr) node.account(at, lo, done);
-      return more;
+    // Text's positions are bytes, and it is read a step at a time.
+    constexpr std::size_t longest = Node::shape.reads_block ? endless : Longest;
+    return in_pieces<longest>(at, at.lo, at.hi, piece, [&](std::size_t lo, std::size_t hi) {
+      if (at.meter != nullptr) node.account(at, lo, hi);
     });
+  }
+}
+
+/// Pushes a piece as a burst, where it is one. A sequenced node makes its own.
+template <node Node, class Sink>
+bool push_piece(Node& node, const block& at, std::size_t lo, std::size_t hi, Sink& sink) {
+  if constexpr (takes_bursts<Sink> && Node::shape.at_most_one && !Node::shape.needs_own_blocks()) {
+    return sink.burst(lo, hi, [&](auto&& near, std::size_t from, std::size_t to) NUMASTREAM_INLINE {
+      return node.push(at, from, to, near);
+    });
+  } else {
+    return node.push(at, lo, hi, sink);
   }
 }
 
 template <node Node, class Sink>
 bool push_block(Node& node, const block& at, Sink&& sink) {
-  return for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) { return node.push(at, lo, hi, sink); });
+  return for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) { return push_piece(node, at, lo, hi, sink); });
 }
 
 template <node Node>

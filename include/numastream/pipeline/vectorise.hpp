@@ -27,18 +27,25 @@ NUMASTREAM_WIDE_TARGET NUMASTREAM_VECTORISE bool call_wide(const Piece& piece, s
   return piece(lo, hi);
 }
 
-/// Like `for_each_piece`. Where vectors could help, `piece` and the callbacks that inline into it are compiled a
+/// `piece(lo, hi)`, a loop over `T`s. Where vectors could help, it and the callbacks that inline into it are compiled a
 /// second time for them. It must be `NUMASTREAM_INLINE`, and keep its accumulators in locals.
+template <class T, class Piece>
+bool call_vectorised(const Piece& piece, std::size_t lo, std::size_t hi) {
+  // GCC copies a larger value 16 bytes at a time, and a 32-byte load of it would then wait for both stores.
+  if constexpr (std::is_trivially_copy_constructible_v<T> && sizeof(T) <= 16) {
+    if (NUMASTREAM_HAS_WIDE_TARGET) return call_wide(piece, lo, hi);
+  }
+  return piece(lo, hi);
+}
+
+/// Like `for_each_piece`, for a `piece` as `call_vectorised` takes.
 template <std::size_t Longest = longest_piece, node Node, class Piece>
 bool for_each_vectorised_piece(Node& node, const block& at, const Piece& piece) {
-  // GCC copies a larger value 16 bytes at a time, and a 32-byte load of it would then wait for both stores.
-  constexpr bool fits_a_lane = std::is_trivially_copy_constructible_v<value_of<Node>> && sizeof(value_of<Node>) <= 16;
-  if constexpr (Node::shape.sequenced || !fits_a_lane) {
+  if constexpr (Node::shape.sequenced) {
     return for_each_piece<Longest>(node, at, piece);
   } else {
-    return for_each_piece<Longest>(node, at, [&](std::size_t lo, std::size_t hi) {
-      return NUMASTREAM_HAS_WIDE_TARGET ? call_wide(piece, lo, hi) : piece(lo, hi);
-    });
+    return for_each_piece<Longest>(
+        node, at, [&](std::size_t lo, std::size_t hi) { return call_vectorised<value_of<Node>>(piece, lo, hi); });
   }
 }
 

@@ -56,7 +56,8 @@ template <node First, node Second>
 struct concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = First::shape.one_each && Second::shape.one_each,
                                        .at_most_one = First::shape.at_most_one && Second::shape.at_most_one,
-                                       .owns_data = First::shape.owns_data || Second::shape.owns_data};
+                                       .owns_data = First::shape.owns_data || Second::shape.owns_data,
+                                       .borrows = First::shape.borrows || Second::shape.borrows};
 
   extent open(const run& owner) {
     const extent a = this->first.open(owner);

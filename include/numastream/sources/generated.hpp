@@ -25,34 +25,41 @@ using literal_as_string = std::conditional_t<std::same_as<std::decay_t<T>, const
 template <class T, class HasNext, class Next>
 struct iterate_reader {
   using output = element<const T&>;
+  static constexpr bool never_waits = std::is_scalar_v<T>;
+
+  struct state {
+    std::optional<T> current;
+    bool started = false;
+  };
 
   [[nodiscard]] static extent open() { return {.size = endless}; }
 
   // It advances only when asked for more, so that `next` never runs past a limit.
   template <class Sink>
-  bool next(const block& /*at*/, Sink& sink) {
-    if (std::exchange(started, true)) current.emplace(static_cast<T>(detail::call(advance, std::move(*current))));
-    return std::invoke(has_next, std::as_const(*current)) && sink(*current);
+  NUMASTREAM_INLINE bool next(state& now, const block& /*at*/, Sink& sink) {
+    if (std::exchange(now.started, true))
+      now.current.emplace(static_cast<T>(detail::call(advance, std::move(*now.current))));
+    return std::invoke(has_next, std::as_const(*now.current)) && sink(*now.current);
   }
 
-  std::optional<T> current;
+  state cursor;
   HasNext has_next;
   Next advance;
-  bool started = false;
 };
 
 template <class Supplier>
 struct supplier_reader {
   using output = element<std::decay_t<std::invoke_result_t<Supplier&>>&&>;
+  static constexpr bool never_waits = false;
 
   [[nodiscard]] static extent open() { return {.size = endless}; }
 
   template <class Sink>
-  bool next(const block& /*at*/, Sink& sink) {
+  NUMASTREAM_INLINE static bool next(Supplier& supplier, const block& /*at*/, Sink& sink) {
     return sink(typename output::value(std::invoke(supplier)));
   }
 
-  Supplier supplier;
+  Supplier cursor;
 };
 
 }  // namespace detail
@@ -81,7 +88,7 @@ auto iterate(T seed, HasNext has_next, Next next) {
   static_assert(detail::takes_element<Next, value&&> && std::predicate<HasNext&, const value&>,
                 "numastream: iterate's callbacks must each take one value of the seed's type");
   return detail::stream_access::make(detail::pulled(
-      detail::iterate_reader<value, HasNext, Next>{value(std::move(seed)), std::move(has_next), std::move(next)}));
+      detail::iterate_reader<value, HasNext, Next>{{value(std::move(seed))}, std::move(has_next), std::move(next)}));
 }
 
 /// `seed`, `next(seed)` and so on without end.

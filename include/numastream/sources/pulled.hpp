@@ -1,14 +1,17 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "numastream/pipeline/gate.hpp"
 
 namespace numastream::detail {
 
-/// A source that only one thread at a time can read. `Reader` has `output`, `extent open()` and
-/// `bool next(at, sink)`, which yields one element and returns false at the end or if the sink did.
+/// A source that only one thread at a time can read. `Reader` has `output`, `extent open()`, a `cursor`, and
+/// `bool next(cursor, at, sink)`, which yields one element and returns false at the end or if the sink did.
+/// Unless it `never_waits` for input, the worker looks for a failure before each element.
 template <class Reader>
 struct pull_node : source {
   using output = typename Reader::output;
@@ -23,15 +26,38 @@ struct pull_node : source {
   bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
     bool more = order.wait(at);
     try {
-      const std::size_t first = lo;
-      while (more && lo < hi && (more = at.wanted() && reader.next(at, sink))) ++lo;
-      progress.add(at, lo - first);
+      std::size_t count = 0;
+      const auto loop = [&](auto&& near, std::size_t from, std::size_t to) NUMASTREAM_INLINE {
+        const std::size_t taken = read(at, to - from, near);
+        count += taken;
+        return taken == to - from;
+      };
+      more = more &&
+             in_pieces(at, lo, hi, [&](std::size_t from, std::size_t to) { return in_burst(sink, from, to, loop); });
+      progress.add(at, count);
     } catch (...) {
       order.close_after(at);
       throw;
     }
     more ? order.pass(at) : order.close_after(at);
     return more;
+  }
+
+  /// Returns how many of `most` elements the sink took.
+  template <class Sink>
+  NUMASTREAM_INLINE std::size_t read(const block& at, std::size_t most, Sink& sink) {
+    using cursor_type = decltype(reader.cursor);
+    std::size_t count = 0;
+    // Each element follows from the last, so a cursor in memory would add to every step. A gate holds no pointer to it.
+    if constexpr (Reader::never_waits && std::is_trivially_copyable_v<cursor_type> && std::copyable<cursor_type> &&
+                  sizeof(cursor_type) <= 32) {
+      cursor_type local = reader.cursor;
+      while (count < most && reader.next(local, at, sink)) ++count;
+      reader.cursor = local;
+    } else {
+      while (count < most && at.wanted() && reader.next(reader.cursor, at, sink)) ++count;
+    }
+    return count;
   }
 
   Reader reader;

@@ -82,7 +82,8 @@ struct indexed_range_node : source {
   using output = range_element_t<Range>;
   using difference = std::ranges::range_difference_t<Range>;
   using value = typename output::value;
-  static constexpr detail::shape shape{.owns_data = !std::ranges::borrowed_range<Range>};
+  static constexpr detail::shape shape{.owns_data = !std::ranges::borrowed_range<Range>,
+                                       .borrows = std::ranges::borrowed_range<Range>};
 
   extent open(const run& /*owner*/) {
     first = std::ranges::begin(holder.get());
@@ -146,6 +147,7 @@ struct indexed_range_node : source {
 template <std::ranges::input_range Range>
 struct range_reader {
   using output = range_element_t<Range>;
+  static constexpr bool never_waits = output::stable;
 
   extent open() {
     if constexpr (std::ranges::sized_range<Range>) return {.size = std::ranges::size(holder.get())};
@@ -154,7 +156,7 @@ struct range_reader {
 
   // It advances only when asked for more, so that a limit takes nothing extra from an input stream.
   template <class Sink>
-  bool next(const block& at, Sink& sink) {
+  NUMASTREAM_INLINE bool next(std::optional<std::ranges::iterator_t<Range>>& position, const block& at, Sink& sink) {
     if (position) {
       ++*position;
     } else {
@@ -171,7 +173,7 @@ struct range_reader {
   }
 
   range_holder<Range> holder;
-  std::optional<std::ranges::iterator_t<Range>> position{};
+  std::optional<std::ranges::iterator_t<Range>> cursor{};
 };
 
 template <std::ranges::input_range Range>

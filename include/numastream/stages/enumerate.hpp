@@ -26,7 +26,8 @@ struct enumerate_node : stage<Upstream> {
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
     std::size_t next = lo;
-    return this->upstream.push(at, lo, hi, numbering<typename Upstream::output>(next, sink));
+    return this->upstream.push(at, lo, hi,
+                               as_kind<sink_kind_of<Sink>>(numbering<typename Upstream::output>(next, sink)));
   }
 };
 
@@ -34,12 +35,14 @@ template <class E>
 struct enumerate_rule : gate_rule<E> {
   using output = numbered<E>;
 
-  bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& sink) {
+  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
     if (!order.enter()) return false;
-    std::size_t next = std::exchange(seen, seen + held.size());
+    const std::size_t first = std::exchange(seen, seen + held.size());
     order.leave();
-    auto numbered_sink = numbering<E>(next, sink);
-    return emit(order, held, 0, held.size(), numbered_sink);
+    return emit_each(order, 0, held.size(), sink, [&held, first](auto& near, std::size_t i) NUMASTREAM_INLINE {
+      std::size_t number = first + i;
+      return numbering<E>(number, near)(held[i]);
+    });
   }
 
   std::size_t seen = 0;

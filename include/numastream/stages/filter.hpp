@@ -29,10 +29,12 @@ struct filter_node : stage<Upstream> {
     if constexpr (compactable<Upstream> && sink_kind_of<Sink> == sink_kind::general) {
       return push_compacted(this->upstream, at, lo, hi, chunk, keeps, sink);
     } else {
-      const std::uint64_t zero = opaque_zero<sink_kind_of<Sink>>();
-      return this->upstream.push(at, lo, hi, as_kind<sink_kind_of<Sink>>([&](reference item) NUMASTREAM_INLINE {
-                                   return std::uint64_t{keeps(item)} == zero || sink(static_cast<reference>(item));
-                                 }));
+      const auto filtering = [&]<class Next>(Next& next) NUMASTREAM_INLINE {
+        return [keeps, &next, zero = opaque_zero<sink_kind_of<Next>>()](reference item) NUMASTREAM_INLINE {
+          return std::uint64_t{keeps(item)} == zero || next(static_cast<reference>(item));
+        };
+      };
+      return this->upstream.push(at, lo, hi, in_front_of(sink, filtering));
     }
   }
 

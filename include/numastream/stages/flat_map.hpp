@@ -36,7 +36,8 @@ struct flattening {
 
   /// False where the result may be a view of a buffer that the function fills again for the next element.
   static constexpr bool results_last =
-      any_stream<result> || std::is_member_object_pointer_v<Function> || std::same_as<Function, std::identity>;
+      std::is_member_object_pointer_v<Function> || std::same_as<Function, std::identity> ||
+      (any_stream<result> && !inner_node::shape.borrows && !inner_node::shape.sequenced);
   static constexpr lifetime storage = shorter(inner_element::storage, shorter(E::storage, E::views));
   using output = element<typename inner_element::reference, shorter(inner_element::views, derived_views<E>), storage,
                          results_last && inner_element::stable && E::stable && storage == lifetime::lasting>;

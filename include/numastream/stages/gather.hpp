@@ -48,7 +48,7 @@ struct gather_rule : gate_rule<E> {
 
   void open(const run& /*owner*/) { carried.emplace(std::invoke(steps.start)); }
 
-  bool drain(holding<E>& held, scratch& results, const turn& order, auto& sink) {
+  bool drain(auto& held, scratch& results, const turn& order, auto& sink) {
     if (!order.enter() || ended) return false;
     const auto fill = [&](const block& at, const auto& flush_now) {
       auto keep = [&](typename output::reference result) {

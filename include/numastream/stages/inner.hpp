@@ -25,6 +25,11 @@ inline block inner_block(const block& at) noexcept {
 template <node Inner, class Sink>
   requires(!Inner::shape.needs_own_blocks())
 NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const block& at, Sink& sink) {
+  // A short sum is a few vector instructions, which the steps of a long one would outweigh.
+  if constexpr (sink_kind_of<Sink> == sink_kind::vector) {
+    if (positions.size < 64) [[likely]]
+      return inner.push(at, 0, positions.size, sink);
+  }
   for (std::size_t done = 0;;) {
     const std::size_t next = done + std::min(positions.size - done, inner_step);
     if (!inner.push(at, done, next, sink)) return false;

@@ -14,10 +14,12 @@ struct map_node : stage<Upstream> {
 
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
-    return this->upstream.push(
-        at, lo, hi, as_kind<sink_kind_of<Sink>>([&](reference_of<Upstream> item) NUMASTREAM_INLINE {
-          return sink(detail::call(std::as_const(function), static_cast<reference_of<Upstream>>(item)));
-        }));
+    const auto mapping = [this](auto& next) NUMASTREAM_INLINE {
+      return [this, &next](reference_of<Upstream> item) NUMASTREAM_INLINE {
+        return next(detail::call(std::as_const(function), static_cast<reference_of<Upstream>>(item)));
+      };
+    };
+    return this->upstream.push(at, lo, hi, in_front_of(sink, mapping));
   }
 
   Function function;

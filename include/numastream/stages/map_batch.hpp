@@ -14,9 +14,6 @@
 namespace numastream::detail {
 
 template <class Node>
-concept offers_spans = requires(const Node& node, std::size_t position) { node.span_of(position, position); };
-
-template <class Node>
 concept gathers_into_spans =
     !std::same_as<value_of<Node>, bool> &&
     (hold_by_copy<typename Node::output>() == hold::by_value || hold_by_copy<typename Node::output>() == hold::as_text);

@@ -82,9 +82,11 @@ struct step_node : strided_stage<Upstream> {
 template <class E>
 struct limit_rule : gate_rule<E> {
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
-  [[nodiscard]] std::size_t capacity() const noexcept { return count; }
+  void open(const run& owner) { stops_exactly = owner.settings().sequential || owner.is_internal(); }
+  [[nodiscard]] std::size_t capacity() const noexcept { return std::max<std::size_t>(count, 1); }
+  [[nodiscard]] std::size_t shortest_burst() const noexcept { return stops_exactly ? 1 : endless; }
 
-  bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& sink) {
+  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
     if (!order.enter()) return false;
     const std::size_t taken = std::min(held.size(), count - passed);
     const bool more = (passed += taken) < count;
@@ -94,6 +96,7 @@ struct limit_rule : gate_rule<E> {
 
   std::size_t count;
   std::size_t passed = 0;
+  bool stops_exactly = false;
 };
 
 template <class E>
@@ -101,7 +104,7 @@ struct skip_rule : gate_rule<E> {
   static constexpr bool may_open_for_good = true;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
-  bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& sink) {
+  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
     if (!order.enter()) return false;
     const std::size_t skipped = std::min(held.size(), remaining);
     if (skipped > 0) remaining -= skipped;
@@ -117,13 +120,15 @@ template <class E>
 struct step_rule : gate_rule<E> {
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
-  bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& sink) {
+  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
     if (!order.enter()) return false;
     const std::size_t before = std::exchange(seen, seen + held.size());
     order.leave();
     const std::size_t first = (stride - (before % stride)) % stride;
     const std::size_t count = first < held.size() ? ((held.size() - first - 1) / stride) + 1 : 0;
-    return emit_each(order, count, [&](std::size_t i) { return sink(held[first + (i * stride)]); });
+    return emit_each(order, 0, count, sink, [&held, first, step = stride](auto& near, std::size_t i) NUMASTREAM_INLINE {
+      return near(held[first + (i * step)]);
+    });
   }
 
   std::size_t stride;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <iterator>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,7 @@ struct window_rule : gate_rule<E> {
   // A window that the sink does not take away is filled again.
   struct scratch {
     window current;
-    window before;
+    window edge;  // The last elements of earlier blocks, and the first of this one.
     window items;
   };
 
@@ -32,8 +33,26 @@ struct window_rule : gate_rule<E> {
   // The carry is empty until a run, and may be of move-only elements.
   window_rule(const window_rule& other) noexcept : size(other.size) {}
 
-  static void append(window& target, holding<E>& held, std::size_t first, std::size_t last) {
-    for (; first < last; ++first) target.emplace_back(held[first]);
+  static constexpr bool plain = std::is_trivial_v<kept_t<E>> && std::copyable<kept_t<E>>;
+
+  static void append(window& target, auto& items, std::size_t first, std::size_t last) {
+    for (; first < last; ++first) target.emplace_back(items[first]);
+  }
+
+  /// Gives the sink the window of `width` items from `first` on.
+  NUMASTREAM_INLINE static bool emit_window(window& current, auto& items, std::size_t first, std::size_t width,
+                                            auto& sink) {
+    if constexpr (plain) {
+      if (current.size() != width) [[unlikely]]
+        current.resize(width);
+      const auto out = current.begin();
+      for (std::size_t i = 0; i < width; ++i) out[static_cast<std::ptrdiff_t>(i)] = kept_t<E>(items[first + i]);
+    } else {
+      current.clear();
+      current.reserve(width);
+      append(current, items, first, first + width);
+    }
+    return sink(std::move(current));
   }
 
   std::size_t size;
@@ -44,7 +63,7 @@ template <class E>
 struct fixed_window_rule : window_rule<E> {
   using window_rule<E>::window_rule;
 
-  bool drain(holding<E>& held, auto& notes, const turn& order, auto& sink) {
+  bool drain(auto& held, auto& notes, const turn& order, auto& sink) {
     if (!order.enter()) return false;
     const std::size_t size = this->size;
     auto& carry = this->carry;
@@ -57,14 +76,11 @@ struct fixed_window_rule : window_rule<E> {
     order.leave();
 
     if (!notes.current.empty() && !sink(std::move(notes.current))) return false;
-    while (next < end) {
-      const std::size_t first = std::exchange(next, next + std::min(size, end - next));
-      notes.current.clear();
-      notes.current.reserve(next - first);
-      this->append(notes.current, held, first, next);
-      if (!order.at().wanted() || !sink(std::move(notes.current))) return false;
-    }
-    return true;
+    const std::size_t count = next < end ? ((end - next - 1) / size) + 1 : 0;
+    return emit_each(order, 0, count, sink, [&, next, end, size](auto& near, std::size_t i) NUMASTREAM_INLINE {
+      const std::size_t first = next + (i * size);
+      return this->emit_window(notes.current, held, first, std::min(size, end - first), near);
+    });
   }
 };
 
@@ -74,32 +90,37 @@ struct sliding_window_rule : window_rule<E> {
                 "numastream: window_sliding puts each element in several windows, so it must be copyable");
   using window_rule<E>::window_rule;
 
-  bool drain(holding<E>& held, auto& notes, const turn& order, auto& sink) {
+  bool drain(auto& held, auto& notes, const turn& order, auto& sink) {
+    if constexpr (window_rule<E>::plain) {
+      return slide_over(held, notes, order, sink);
+    } else {  // A held element may be read only once.
+      notes.items.clear();
+      this->append(notes.items, held, 0, held.size());
+      return slide_over(notes.items, notes, order, sink);
+    }
+  }
+
+  bool slide_over(auto& items, auto& notes, const turn& order, auto& sink) {
     const std::size_t size = this->size;
-    auto& items = notes.items;
-    items.clear();
-    this->append(items, held, 0, held.size());
     if (!order.enter()) return false;
     const bool too_few = (seen += items.size()) < size;
     const std::size_t carried = std::min(items.size(), size - 1);
-    auto& before = notes.before;
-    before.clear();
-    if (!too_few || order.ends_stream()) move_carry_to(before, carried);
-    std::copy(items.end() - static_cast<std::ptrdiff_t>(carried), items.end(), std::back_inserter(this->carry));
+    auto& edge = notes.edge;
+    edge.clear();
+    if (!too_few || order.ends_stream()) move_carry_to(edge, carried);
+    this->append(this->carry, items, items.size() - carried, items.size());
     order.leave();
 
+    if (too_few && !order.ends_stream()) return true;
+    this->append(edge, items, 0, carried);
     // As in Java, a stream shorter than the window gives one window with everything.
-    const std::size_t total = before.size() + items.size();
-    const std::size_t width = too_few && order.ends_stream() ? total : size;
-    for (std::size_t first = 0; width > 0 && width <= total && first <= total - width; ++first) {
-      notes.current.clear();
-      notes.current.reserve(width);
-      for (std::size_t i = first; i < first + width; ++i) {
-        notes.current.push_back(i < before.size() ? before[i] : items[i - before.size()]);
-      }
-      if (!order.at().wanted() || !sink(std::move(notes.current))) return false;
+    if (too_few) return edge.empty() || sink(std::move(edge));
+    for (std::size_t first = 0; first + size <= edge.size(); ++first) {
+      if (!order.at().wanted() || !this->emit_window(notes.current, edge, first, size, sink)) return false;
     }
-    return true;
+    return emit_each(order, 0, items.size() - carried, sink, [&, size](auto& near, std::size_t i) NUMASTREAM_INLINE {
+      return this->emit_window(notes.current, items, i, size, near);
+    });
   }
 
   /// Leaves of the carry what will still be within a window after `arriving` more.

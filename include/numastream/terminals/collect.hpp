@@ -90,51 +90,74 @@ class fold_states {
 
 /// A fold may have a tally: a narrower state for one step. Unless it can take any number of elements, a step must be
 /// known to have no more of them than positions.
-template <class Fold, class Node>
-concept tallies = !Node::shape.sequenced && requires(const Fold& fold) { fold.start_tally(); } &&
-                  (Node::shape.at_most_one || Fold::tally_is_unbounded);
+template <class Fold, bool AtMostOne>
+concept tallies = requires(const Fold& fold) { fold.start_tally(); } && (AtMostOne || Fold::tally_is_unbounded);
+
+template <class Reference, fold Fold, class State>
+NUMASTREAM_INLINE inline auto adding_to(const Fold& fold, State& state) {
+  return [&](Reference item) NUMASTREAM_INLINE {
+    fold.add(state, static_cast<Reference>(item));
+    return true;
+  };
+}
+
+/// Folds what `loop(sink, lo, hi)` yields, which is a stretch of the given shape. It does so in a local where it can,
+/// which stays in registers, while `state` might alias the input.
+template <class Reference, shape Shape, fold Fold, class Loop>
+NUMASTREAM_INLINE inline bool fold_piece(const Fold& fold, state_of<Fold>& state, std::size_t lo, std::size_t hi,
+                                         const Loop& loop) {
+  if constexpr (tallies<Fold, Shape.at_most_one>) {
+    auto tally = fold.start_tally();
+    const bool more = loop(as_kind<sink_kind::vector>(adding_to<Reference>(fold, tally)), lo, hi);
+    fold.merge(state, tally);
+    return more;
+  } else if constexpr (!Shape.needs_own_blocks() &&
+                       requires { fold.add_to_value(*state, std::declval<Reference>()); }) {
+    // The state is empty until the first element, and after that the loop need not ask.
+    for (; !state && lo < hi; ++lo) {
+      if (!loop(adding_to<Reference>(fold, state), lo, lo + 1)) return false;
+    }
+    if (lo == hi) return true;
+    auto local = *state;
+    const auto add = [&](Reference item) NUMASTREAM_INLINE {
+      fold.add_to_value(local, static_cast<Reference>(item));
+      return true;
+    };
+    const bool more = loop(add, lo, hi);
+    *state = local;
+    return more;
+  } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>> &&
+                       sizeof state <= 64) {
+    state_of<Fold> local = state;
+    const bool more = loop(adding_to<Reference>(fold, local), lo, hi);
+    state = local;
+    return more;
+  } else {
+    return loop(adding_to<Reference>(fold, state), lo, hi);
+  }
+}
 
 template <node Node, fold Fold>
 bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& state) {
-  // A sum of vectors gets through the usual piece in under 100 ns.
-  return for_each_vectorised_piece<(tallies<Fold, Node> ? 8 : 1) * longest_piece>(
-      node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-        const auto adding_to = [&](auto& target) NUMASTREAM_INLINE {
-          return [&](reference_of<Node> item) NUMASTREAM_INLINE {
-            fold.add(target, static_cast<reference_of<Node>>(item));
-            return true;
-          };
-        };
-        // A local stays in registers, while `state` might alias the input.
-        if constexpr (tallies<Fold, Node>) {
-          auto tally = fold.start_tally();
-          const bool more = node.push(at, lo, hi, as_kind<sink_kind::vector>(adding_to(tally)));
-          fold.merge(state, tally);
-          return more;
-        } else if constexpr (!Node::shape.needs_own_blocks() &&
-                             requires { fold.add_to_value(*state, std::declval<reference_of<Node>>()); }) {
-          // The state is empty until the first element, and after that the loop need not ask.
-          for (; !state && lo < hi; ++lo) {
-            if (!node.push(at, lo, lo + 1, adding_to(state))) return false;
-          }
-          if (lo == hi) return true;
-          auto local = *state;
-          const bool more = node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-            fold.add_to_value(local, static_cast<reference_of<Node>>(item));
-            return true;
-          });
-          *state = local;
-          return more;
-        } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>> &&
-                             sizeof state <= 64) {
-          state_of<Fold> local = state;
-          const bool more = node.push(at, lo, hi, adding_to(local));
-          state = local;
-          return more;
-        } else {
-          return node.push(at, lo, hi, adding_to(state));
-        }
-      });
+  using reference = reference_of<Node>;
+  if constexpr (!Node::shape.sequenced) {
+    const auto push = [&](auto&& sink, std::size_t lo, std::size_t hi)
+                          NUMASTREAM_INLINE { return node.push(at, lo, hi, sink); };
+    // A sum of vectors gets through the usual piece in under 100 ns.
+    return for_each_vectorised_piece<(tallies<Fold, Node::shape.at_most_one> ? 8 : 1) * longest_piece>(
+        node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+          return fold_piece<reference, Node::shape>(fold, state, lo, hi, push);
+        });
+  } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>>) {
+    const auto fold_burst = [&](std::size_t first, std::size_t last, const auto& loop) {
+      const auto piece = [&](std::size_t lo, std::size_t hi)
+                             NUMASTREAM_INLINE { return fold_piece<reference, shape{}>(fold, state, lo, hi, loop); };
+      return call_vectorised<value_of<Node>>(piece, first, last);
+    };
+    return push_block(node, at, with_bursts(adding_to<reference>(fold, state), fold_burst));
+  } else {
+    return push_block(node, at, adding_to<reference>(fold, state));
+  }
 }
 
 /// Opens a node, and a fold for it.
@@ -154,7 +177,8 @@ result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   const extent positions = open_for(node, fold, owner);
   const bool per_worker = Fold::exact || owner.settings().unordered;
   const block_order unordered = per_worker ? block_order::joined : block_order::any;
-  const block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);
+  block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);
+  if (per_worker) plan.hurry();
   fold_states<Fold> states(fold, owner, plan, per_worker);
   execute(node, owner, plan, [&](const block& at) {
     const bool more = fold_block(node, fold, at, states.begin(at));

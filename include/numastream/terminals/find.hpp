@@ -21,7 +21,7 @@ std::optional<T> find_first(Node& node, const run& owner) {
     std::size_t block = endless;
     std::optional<T> item;
   };
-  const block_plan plan = owner.plan(node.open(owner), block_order::in_order);
+  const block_plan plan = owner.plan(node.open(owner), block_order::in_order).hurry();
   per_seat<finding> findings(owner);
   execute(node, owner, plan, [&](const block& at) {
     return push_block(node, at, as_kind<sink_kind::one_shot>([&](reference_of<Node> item) NUMASTREAM_INLINE {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
@@ -10,7 +11,9 @@ namespace numastream::detail {
 
 template <class E, class Consume>
 struct consume_rule : gate_rule<E> {
-  bool drain(holding<E>& held, auto& /*notes*/, const turn& order, auto& /*sink*/) {
+  template <class Held>
+    requires std::invocable<Consume&, Held&, const turn&>
+  bool drain(Held& held, auto& /*notes*/, const turn& order, auto& /*sink*/) {
     if (!order.enter() || !consume(held, order)) return false;
     order.leave();
     return true;
@@ -24,7 +27,7 @@ struct consume_rule : gate_rule<E> {
 template <node Node, class Consume>
 void consume_in_order(Node node, const run& owner, Consume consume) {
   auto gate = make_gate(std::move(node), consume_rule<typename Node::output, Consume>{{}, consume});
-  execute(gate, owner, owner.plan(gate.open(owner), block_order::in_order),
+  execute(gate, owner, owner.plan(gate.open(owner), block_order::in_order).hurry(),
           [&](const block& at) { return push_block(gate, at, [](auto&& /*item*/) { return true; }); });
 }
 

@@ -38,10 +38,10 @@ class relay {
 /// The loop reads elements from the buffer of the worker whose turn it is, so even views into a file are alive.
 template <node Node>
 class iteration {
-  using held_type = holding<typename Node::output>;
-  static constexpr bool in_place = std::is_reference_v<decltype(std::declval<held_type&>()[0])>;
+  using element = typename Node::output;
 
  public:
+  using held_type = holding<element, hold_for_gate<Node, gate_rule<element>>()>;
   using item = std::remove_reference_t<reference_of<Node>>;
 
   iteration(Node node, run_settings settings)
@@ -49,22 +49,21 @@ class iteration {
     settings_.sequential |= relay::nested();
   }
 
-  /// Null at the end.
-  item* next() {
-    if (held_ == nullptr || ++index_ == held_->size()) {
-      held_ = nullptr;
-      index_ = 0;
-      if (!relay_.next()) return nullptr;
-    }
-    if constexpr (in_place) {
-      item&& current = static_cast<item&&>((*held_)[index_]);
+  /// Some more elements, or null at the end.
+  held_type* next() { return relay_.next() ? held_ : nullptr; }
+
+  item* address_of(held_type& held, std::size_t index) {
+    if constexpr (by_reference) {
+      item&& current = static_cast<item&&>(held[index]);
       return std::addressof(current);
     } else {
-      return std::addressof(converted_.emplace((*held_)[index_]));
+      return std::addressof(converted_.emplace(held[index]));
     }
   }
 
  private:
+  static constexpr bool by_reference = std::is_reference_v<decltype(std::declval<held_type&>()[0])>;
+
   void produce() {
     consume_in_order(std::move(node_), run(settings_), [this](held_type& held, const turn& /*order*/) {
       if (held.size() == 0) return true;
@@ -76,8 +75,7 @@ class iteration {
   Node node_;
   run_settings settings_;
   held_type* held_ = nullptr;
-  std::size_t index_ = 0;
-  std::optional<std::conditional_t<in_place, bool, value_of<Node>>> converted_;
+  std::optional<std::conditional_t<by_reference, bool, value_of<Node>>> converted_;
   relay relay_;  // Last, so that the producer ends before the rest is destroyed.
 };
 
@@ -93,12 +91,21 @@ class stream_iterator {
 
   stream_iterator() = default;
   stream_iterator(Node node, run_settings settings)
-      : run_(std::make_shared<iteration<Node>>(std::move(node), std::move(settings))), current_(run_->next()) {}
+      : run_(std::make_shared<iteration<Node>>(std::move(node), std::move(settings))) {
+    ++*this;
+  }
 
   reference operator*() const noexcept { return *current_; }
   pointer operator->() const noexcept { return current_; }
   stream_iterator& operator++() {
-    current_ = run_->next();
+    if (index_ == size_) [[unlikely]] {
+      held_ = run_->next();
+      index_ = 0;
+      size_ = held_ != nullptr ? held_->size() : 0;
+      current_ = nullptr;
+      if (held_ == nullptr) return *this;
+    }
+    current_ = run_->address_of(*held_, index_++);
     return *this;
   }
   void operator++(int) { ++*this; }
@@ -108,6 +115,9 @@ class stream_iterator {
 
  private:
   std::shared_ptr<iteration<Node>> run_;
+  typename iteration<Node>::held_type* held_ = nullptr;
+  std::size_t index_ = 0;
+  std::size_t size_ = 0;
   pointer current_ = nullptr;
 };
 

@@ -4,11 +4,14 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "numastream/exec/turnstile.hpp"
+#include "numastream/pipeline/holding.hpp"
 #include "numastream/pipeline/vectorise.hpp"
 #include "numastream/spill/room_watch.hpp"
 
@@ -26,6 +29,30 @@ struct staged_piece {
 /// Puts the pieces in encounter order and sets their offsets. Returns the size of the whole.
 std::size_t arrange(std::vector<staged_piece>& pieces);
 
+/// A result that is written once, in encounter order, into address space for the most that it could hold.
+/// Only the pages that it reaches become memory. Its elements are copied as bytes.
+class growing_array {
+ public:
+  /// Takes no room if staging is the better way: for a small result, a bound that might not fit, or a machine with
+  /// several nodes, where a page's place depends on the final size.
+  growing_array(std::size_t most, std::size_t element_size, std::size_t alignment, std::optional<placement> where,
+                const run& owner);
+
+  [[nodiscard]] bool has_room() const noexcept { return memory_.data() != nullptr; }
+  /// Waits for the block's turn only to learn where its pieces go.
+  void append(const block& at, std::span<const staged_piece> pieces) noexcept;
+
+  [[nodiscard]] std::size_t size() const noexcept { return bytes_ / element_size_; }
+  [[nodiscard]] placed_memory finish() noexcept;
+
+ private:
+  placed_memory memory_;
+  std::size_t element_size_;
+  std::size_t room_ = 0;
+  std::size_t bytes_ = 0;
+  turnstile order_;
+};
+
 /// One worker's output, in chunks on its own node that never move.
 template <class T>
 class staging_lane {
@@ -38,35 +65,34 @@ class staging_lane {
     for (const staged_piece& piece : pieces) std::destroy_n(static_cast<T*>(piece.data), piece.size);
   }
 
-  /// Adds the elements of positions `[lo, hi)`.
+  /// Adds the elements of a block.
   template <node Node>
-  bool fill(Node& node, const block& at, std::size_t lo, std::size_t hi, const run& owner) {
-    const auto construct = [](T*& place, reference_of<Node> item) NUMASTREAM_INLINE {
-      ::new (static_cast<void*>(place)) T(static_cast<reference_of<Node>>(item));
-      ++place;
+  bool fill(Node& node, const block& at, const run& owner) {
+    const auto add_one = [&](reference_of<Node> item) NUMASTREAM_INLINE {
+      reserve(1, at, owner);
+      put(next_, static_cast<reference_of<Node>>(item));
+      detail::watch_room_for(*next_++, owner);
       return true;
     };
-    if constexpr (Node::shape.at_most_one && !Node::shape.sequenced && std::is_trivially_destructible_v<T>) {
-      // With room for the most that these positions can yield, the cursor is a local and nothing is checked.
-      while (lo < hi) {
-        const std::size_t count = std::min(hi - lo, 1 + (8192 / sizeof(T)));
-        reserve(count, at, owner);
-        T* place = next_;
-        const bool more = node.push(at, lo, lo + count, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-          return construct(place, static_cast<reference_of<Node>>(item));
-        });
-        next_ = place;
-        lo += count;
-        if (!more) return false;
-      }
-      return true;
+    if constexpr (std::is_trivially_destructible_v<T>) {
+      const auto add_burst = [&](std::size_t lo, std::size_t hi, const auto& loop) {
+        bool more = true;
+        while (more && lo < hi) {
+          const std::size_t count = std::min(hi - lo, 1 + (8192 / sizeof(T)));
+          reserve(count, at, owner);
+          appender<staging_lane, T> end(*this, next_);
+          const auto add = [&](reference_of<Node> item) NUMASTREAM_INLINE {
+            end.add(static_cast<reference_of<Node>>(item));
+            return true;
+          };
+          more = loop(add, lo, lo + count);
+          lo += count;
+        }
+        return more;
+      };
+      return push_block(node, at, with_bursts(add_one, add_burst));
     } else {
-      return node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
-        reserve(1, at, owner);
-        construct(next_, static_cast<reference_of<Node>>(item));
-        detail::watch_room_for(next_[-1], owner);
-        return true;
-      });
+      return push_block(node, at, add_one);
     }
   }
 
@@ -79,15 +105,29 @@ class staging_lane {
     start_ = next_;
   }
 
+  /// Forgets the pieces, which need no destruction, and fills the last chunk again.
+  void rewind() noexcept {
+    pieces.clear();
+    if (!chunks_.empty()) start_ = next_ = static_cast<T*>(chunks_.back().data());
+  }
+
   std::vector<staged_piece> pieces;
 
  private:
+  friend class appender<staging_lane, T>;
+
+  template <class Reference>
+  NUMASTREAM_INLINE static void put(T* place, Reference&& item) {
+    ::new (static_cast<void*>(place)) T(std::forward<Reference>(item));
+  }
+  NUMASTREAM_INLINE void end_at(T* end) noexcept { next_ = end; }
+
   NUMASTREAM_INLINE void reserve(std::size_t count, const block& at, const run& owner) {
     if (static_cast<std::size_t>(end_ - next_) < count) [[unlikely]]
       grow(count, at, owner);
   }
 
-  void grow(std::size_t count, const block& at, const run& owner) {
+  [[gnu::noinline]] void grow(std::size_t count, const block& at, const run& owner) {
     end_piece(at);
     const std::size_t bytes = std::size_t{4096} << std::min<std::size_t>(2 * chunks_.size(), 13);
     const std::size_t capacity = std::max(count, bytes / sizeof(T));
@@ -105,14 +145,19 @@ class staging_lane {
 template <class T>
 class staging {
  public:
+  /// With a `direct` array, each block's output moves on there and nothing stays here.
   template <node Node>
-  staging(Node& node, const extent& positions, const run& owner) : lanes_(owner) {
-    const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
-    execute(node, owner, owner.plan(positions, order), [&](const block& at) {
+  staging(Node& node, const extent& positions, const run& owner, growing_array* direct = nullptr) : lanes_(owner) {
+    const bool ordered = direct != nullptr || needs_order<Node>(positions);
+    const block_plan plan = owner.plan(positions, ordered ? block_order::in_order : block_order::joined).hurry();
+    execute(node, owner, plan, [&](const block& at) {
       staging_lane<T>& lane = lanes_[at.seat];
-      const bool more =
-          for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) { return lane.fill(node, at, lo, hi, owner); });
+      const bool more = lane.fill(node, at, owner);
       lane.end_piece(at);
+      if (direct != nullptr) {
+        direct->append(at, lane.pieces);
+        lane.rewind();
+      }
       return more;
     });
     for (std::size_t seat = 0; seat < lanes_.size(); ++seat) {

@@ -66,7 +66,10 @@ placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> 
     construct_at_positions(static_cast<T*>(memory.data()), node, positions, owner);
     return {std::move(memory), positions.size};
   } else {
-    const staging<T> staged(node, positions, owner);
+    constexpr bool bounded_bytes = Node::shape.at_most_one && std::is_trivially_copyable_v<T>;
+    growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, owner);
+    const staging<T> staged(node, positions, owner, direct.has_room() ? &direct : nullptr);
+    if (direct.has_room()) return {direct.finish(), direct.size()};
     staged_node<T> pieces{{}, staged};
     return to_array<T>(pieces, owner.internal(), where);
   }
