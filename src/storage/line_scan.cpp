@@ -126,7 +126,7 @@ class turn_taking_scan final : public batching_scan {
   using batching_scan::batching_scan;
 
   [[nodiscard]] extent positions() const override {
-    return {.size = endless, .largest_block = max_piece_size, .finds_its_end = true};
+    return {.size = endless, .largest_block = max_piece_size};
   }
 
   home home_of(std::size_t /*position*/) override { return {}; }

@@ -86,7 +86,7 @@ template <node Node, class Keep>
 auto gather_across(Node& node, rank_link& link, const run& owner, const Keep& keep) {
   using item = kept_t<typename Node::output>;
   const extent positions = node.open(owner);
-  if constexpr (!Node::shape.sequenced) require_an_end(positions);
+  require_an_end<Node>(positions);
   division round = divide(link, owner, node, positions, block_order::any);
   std::vector<delivery> arrived;
   unpacking_node<item> all;

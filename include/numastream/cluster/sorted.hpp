@@ -160,7 +160,7 @@ struct shared_barrier : resident_array<typename Local::output> {
   template <fold Fold>
   extent exchange(const Fold& fold, bool merges, const run& owner) {
     const extent positions = open_for(upstream, fold, owner);
-    if constexpr (!Upstream::shape.sequenced) require_an_end(positions);
+    require_an_end<Upstream>(positions);
     division round = divide(*link, owner, upstream, positions, block_order::any);
     std::vector<std::pair<std::size_t, result_of<Fold>>> runs;
     while (round.next_round()) {

@@ -17,7 +17,7 @@ void append_chunks(file_writer& writer, const mail& chunks, std::size_t& written
 template <node Node, class WithBytes>
 void write_across(Node& node, rank_link& link, const run& owner, file_writer::owned writer, WithBytes with_bytes) {
   extent positions = node.open(owner);
-  if (writer && !Node::shape.sequenced && !writer->is_stream()) require_an_end(positions);
+  if (writer && !writer->is_stream()) require_an_end<Node>(positions);
   if constexpr (Node::shape.at_most_one) {
     const std::size_t fitting = std::bit_floor(((std::size_t{1} << 18U) / sizeof(value_of<Node>)) | 1U);
     positions.largest_block = std::min(positions.largest_block, fitting);

@@ -17,7 +17,6 @@ struct extent {
   std::size_t size = 0;
   std::size_t smallest_block = 1;     ///< A power of two. Ignored when the user sets a grain.
   std::size_t largest_block = 16384;  ///< A power of two. It bounds what an ordered run holds back.
-  bool finds_its_end = false;         ///< It is `endless` only for want of a size, like a pipe, and `push` will end it.
 };
 
 /// Where a position's data lies: at an address whose node the kernel knows, on a node, or nowhere in particular.

@@ -64,7 +64,7 @@ struct channel_node : source {
     seats = per_seat<workspace>(owner);
     stop = owner.stop();
     progress = owner.count_progress(std::nullopt, progress_unit::elements);
-    return {.size = endless, .largest_block = 1, .finds_its_end = true};
+    return {.size = endless, .largest_block = 1};
   }
 
   template <class Sink>

@@ -12,7 +12,7 @@ template <node Upstream>
 struct reversed_node : strided_stage<Upstream> {
   extent open(const run& owner) {
     const extent positions = this->upstream.open(owner);
-    require_an_end(positions);
+    require_an_end<Upstream>(positions);
     this->first = positions.size - 1;
     return positions;
   }

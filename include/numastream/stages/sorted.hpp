@@ -66,7 +66,7 @@ struct sorted_node {
   }
 
   extent sort(const extent& positions, memory_share& share, const run& owner) {
-    if constexpr (!Upstream::shape.sequenced) require_an_end(positions);
+    require_an_end<Upstream>(positions);
     constexpr std::size_t working = working_bytes<item, Less>();
     const auto sort_here = [&](const sort_source& in) { items = sort_elements<item>(in, less, owner); };
     if constexpr (offers_spans<Upstream> && std::same_as<value_of<Upstream>, item> &&
@@ -110,7 +110,7 @@ struct top_node : sorted_node<Upstream, Less> {
     const extent positions = this->upstream.open(owner);
     memory_share share(owner);
     if (!selects(positions, share, owner)) return this->sort(positions, share, owner);
-    if constexpr (!Upstream::shape.sequenced) require_an_end(positions);
+    require_an_end<Upstream>(positions);
     auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
     this->items = rearranged<item>(best.size(), owner, [&](std::size_t i) { return std::addressof(best[i].value); });
     return {.size = best.size()};

@@ -45,7 +45,7 @@ bool with_line_bytes(const T& item, const Use& use) {
 /// Workers turn their blocks into bytes side by side, and append them in turn. `with_bytes` is one of the above.
 template <node Node, class WithBytes>
 void write_in_order(Node& node, const extent& positions, const run& owner, file_writer& writer, WithBytes with_bytes) {
-  if (!Node::shape.sequenced && !writer.is_stream()) require_an_end(positions);
+  if (!writer.is_stream()) require_an_end<Node>(positions);
   execute(node, owner, owner.plan(positions, block_order::in_order), [&](const block& at) {
     const std::span<std::byte> buffer = writer.buffer(at);
     std::size_t size = 0;

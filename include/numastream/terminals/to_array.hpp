@@ -15,8 +15,10 @@
 
 namespace numastream::detail {
 
-inline void require_an_end(const extent& positions) {
-  if (positions.size == endless && !positions.finds_its_end) {
+/// A node with blocks of its own may be `endless` only for want of a size, like a pipe.
+template <node Node>
+void require_an_end(const extent& positions) {
+  if (!Node::shape.needs_own_blocks() && positions.size == endless) {
     throw error("an endless stream cannot be kept whole: end it with limit or take_while");
   }
 }
@@ -57,7 +59,7 @@ void construct_at_positions(T* out, Node& node, const extent& positions, const r
 template <class T, node Node>
 placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> where = std::nullopt) {
   const extent positions = node.open(owner);
-  if constexpr (!Node::shape.sequenced) require_an_end(positions);
+  require_an_end<Node>(positions);
   if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
     if (!where && node.whole_array() != nullptr) return std::move(*node.whole_array());
   }
@@ -82,7 +84,7 @@ template <class T, node Node>
 std::vector<T> to_vector(Node& node, const run& owner) {
   constexpr bool plain = std::is_trivially_copyable_v<T> && std::is_copy_assignable_v<T> && !std::same_as<T, bool>;
   const extent positions = node.open(owner);
-  if constexpr (!Node::shape.sequenced) require_an_end(positions);
+  require_an_end<Node>(positions);
   std::vector<T> result;
   const auto reserve = [&](std::size_t size) {
     if (size > result.max_size()) throw error(std::to_string(size) + " elements do not fit in a std::vector");
