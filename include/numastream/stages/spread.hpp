@@ -38,7 +38,7 @@ struct spread_node : flat_map_node<Upstream, Function> {
 
   extent open(const run& owner) {
     const extent outer = base::open(owner);
-    if (outer.size == 0 || outer.size > few || owner.seats() == 1 || owner.is_internal()) return outer;
+    if (outer.size == 0 || outer.size > few || owner.is_internal()) return outer;
     parts = std::make_shared<std::vector<part>>(outer.size);
     make_inner_streams(owner);
     std::size_t total = 0;
