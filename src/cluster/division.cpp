@@ -12,6 +12,8 @@ namespace {
 
 // Enough to even out slow blocks and to hide the ranks' meetings, and little enough to hold in memory.
 constexpr std::size_t most_blocks_per_worker = 32;
+// A whole round may come to rank 0, so a large cluster makes do with fewer.
+constexpr std::size_t most_blocks_per_round = 4096;
 
 void require_same(rank_link& link, std::size_t own, const std::string& what, const std::string& advice) {
   const std::vector<std::size_t> all = link.all_gather(own);
@@ -44,7 +46,8 @@ division::division(rank_link& link, const run& owner, const block_plan& plan, so
 bool division::next_round() {
   if (round_.hi >= end_) return false;
   const std::size_t size = std::min(end_ - round_.hi, ordered() ? blocks_per_worker_ * workers() : endless);
-  blocks_per_worker_ = std::min(2 * blocks_per_worker_, most_blocks_per_worker);
+  blocks_per_worker_ =
+      std::min({2 * blocks_per_worker_, most_blocks_per_worker, (most_blocks_per_round / workers()) + 2});
   round_ = {round_.hi, round_.hi + size};
   const auto cut = [&](std::size_t before) { return round_.lo + (((size * before) + workers() - 1) / workers()); };
   own_ = {cut(workers_.before), cut(workers_.before + own_workers_)};
@@ -52,6 +55,7 @@ bool division::next_round() {
 }
 
 void division::execute(run::locator home_of, run::block_work work, std::optional<run::block_work> skim) {
+  owner_.stop()();
   const interval own = blocks();
   const interval visited = skim && way_ == source_access::by_skimming ? round_ : own;
   std::atomic<std::size_t> last = endless;

@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "numastream/spill/budget.hpp"
+
 namespace numastream::detail {
 
 std::vector<int> divide_cpus(const topology& machine, std::span<const cpu_mask> masks, std::size_t own) {
@@ -42,15 +44,16 @@ std::vector<int> divide_cpus(const topology& machine, std::span<const cpu_mask> 
   return mine;
 }
 
-executor confined(const executor& wanted, const std::vector<int>& cpus) {
-  if (cpus == wanted.layout().cpus()) return wanted;
+executor confined(const executor& wanted, const std::vector<int>& cpus, std::size_t ranks) {
+  if (ranks == 1 || (cpus == wanted.layout().cpus() && wanted.memory())) return wanted;
+  const std::size_t memory = wanted.memory().value_or(std::max(default_budget() / ranks, unchecked_bytes));
   return executor({.affinity = wanted.affinity(),
                    .stealing = wanted.stealing(),
                    .workers = wanted.workers(),
                    .cpus = format_cpu_list(cpus),
                    .placement = wanted.placement(),
                    .topology = wanted.topology(),
-                   .memory = wanted.memory(),
+                   .memory = memory,
                    .spill_folder = wanted.spill_folder()});
 }
 

@@ -1,9 +1,6 @@
 #include "cluster/mpi_link.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
-#include <limits>
 #include <thread>
 
 #include "cluster/failure.hpp"
@@ -66,6 +63,7 @@ class mpi_link final : public rank_link {
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
+    ballots_.resize(size());
     MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_);
   }
   mpi_link(const mpi_link&) = delete;
@@ -93,7 +91,7 @@ class mpi_link final : public rank_link {
     std::vector<cpu_mask> masks(static_cast<std::size_t>(neighbours));
     vote_to_go_on();
     MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, host_);
-    return confined(wanted, divide_cpus(wanted.topology(), masks, static_cast<std::size_t>(place)));
+    return confined(wanted, divide_cpus(wanted.topology(), masks, static_cast<std::size_t>(place)), masks.size());
   }
 
   void together(function_ref<void()> job) override {
@@ -113,7 +111,7 @@ class mpi_link final : public rank_link {
       vote(true);
     }
     busy_ = false;
-    if (failures_ > 0) share_failure(own);
+    if (any_failed()) share_failure(own);
   }
 
   void look_for_failure() override {
@@ -125,9 +123,9 @@ class mpi_link final : public rank_link {
   }
 
   std::vector<std::size_t> all_gather(std::size_t own) override {
+    vote_to_go_on(own);
     std::vector<std::size_t> all(size());
-    vote_to_go_on();
-    MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, ranks_);
+    std::ranges::transform(ballots_, all.begin(), &ballot::number);
     return all;
   }
 
@@ -189,6 +187,12 @@ class mpi_link final : public rank_link {
   }
 
  private:
+  /// A number rides along, so that gathering numbers takes no second round.
+  struct ballot {
+    std::size_t failed = 0;
+    std::size_t number = 0;
+  };
+
   /// A message in one piece of memory.
   struct parcel {
     struct {
@@ -229,14 +233,16 @@ class mpi_link final : public rank_link {
     in_parts(data, [&](std::byte* part, int size) { MPI_Bcast(part, size, MPI_BYTE, root, ranks_); });
   }
 
-  void vote(bool failed) {
-    const int own = failed ? 1 : 0;
-    MPI_Allreduce(&own, &failures_, 1, MPI_INT, MPI_SUM, ranks_);
+  void vote(bool failed, std::size_t number = 0) {
+    const ballot own{.failed = failed ? 1U : 0U, .number = number};
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, ballots_.data(), sizeof own, MPI_BYTE, ranks_);
   }
 
-  void vote_to_go_on() {
-    vote(false);
-    if (failures_ > 0) throw interruption{.has_voted = true};
+  [[nodiscard]] bool any_failed() const { return std::ranges::any_of(ballots_, &ballot::failed); }
+
+  void vote_to_go_on(std::size_t number = 0) {
+    vote(false, number);
+    if (any_failed()) throw interruption{.has_voted = true};
   }
 
   /// Tells the ranks that are still at work not to finish it.
@@ -250,10 +256,10 @@ class mpi_link final : public rank_link {
 
   /// Every rank throws the exception of the lowest that failed.
   [[noreturn]] void share_failure(const std::exception_ptr& own) {
-    for (; failures_ > 0; --failures_)
-      MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, alarm_tag, ranks_, MPI_STATUS_IGNORE);
-    int first = own ? rank_ : size_;
-    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, ranks_);
+    for (const ballot& each : ballots_) {
+      if (each.failed != 0) MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, alarm_tag, ranks_, MPI_STATUS_IGNORE);
+    }
+    const auto first = static_cast<int>(std::ranges::find_if(ballots_, &ballot::failed) - ballots_.begin());
     bytes described = first == rank_ ? describe_failure(own) : bytes();
     std::size_t size = described.size();
     broadcast_from(first, std::as_writable_bytes(std::span(&size, 1)));
@@ -269,7 +275,7 @@ class mpi_link final : public rank_link {
   std::thread::id thread_ = std::this_thread::get_id();
   std::optional<executor> executor_;
   bool busy_ = false;
-  int failures_ = 0;  // In the last vote.
+  std::vector<ballot> ballots_;  // Of the last vote.
   std::int64_t next_look_ = 0;
 };
 

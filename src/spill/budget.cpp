@@ -28,10 +28,10 @@ std::size_t recently_free() {
   return free;
 }
 
+}  // namespace
+
 // The rest is for results, buffers, the page cache and the error in estimates.
 std::size_t default_budget() { return std::max(recently_free() / 5 * 3, unchecked_bytes); }
-
-}  // namespace
 
 memory_share::memory_share(const run& owner) : ledger_(&owner.ledger()) {
   const std::optional<executor>& given = owner.settings().executor;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -157,6 +158,10 @@ TEST(Cpus, OfAHostAreDividedAmongItsRanks) {
   const std::size_t all = ns::executor::standard().layout().cpus().size();
   const auto ranks = static_cast<std::size_t>(world().size());
   EXPECT_EQ(summed(world().executor().layout().cpus().size()), std::max(all, ranks));
+
+  if (ranks > 1) {
+    EXPECT_LT(summed(world().executor().memory().value()), sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  }
 
   const ns::executor large({.topology = ns::topology::from_synthetic("numa:2 core:15 pu:1")});
   ns::locality_report report;

@@ -45,6 +45,9 @@ int main(int argc, char** argv) {
       [](auto s) { return s.map(ns::sha256).map([](const ns::digest& d) { return std::uint64_t(d[0]); }).sum(); });
   add("sorted", [](auto s) { return s.sorted().step_by(3).sum(); });
   add("distinct", [](auto s) { return s.map([](std::uint64_t x) { return x >> 44U; }).distinct().sum(); });
+  add("grouping_by", [](auto s) {
+    return s.collect(ns::grouping_by([](std::uint64_t x) { return x >> 44U; }, ns::counting())).size();
+  });
 
   if (world.rank() != 0) {
     for (int job = 0; (job = announce(0)) >= 0;) shared[static_cast<std::size_t>(job)]();

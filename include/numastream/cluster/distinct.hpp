@@ -17,8 +17,8 @@
 namespace numastream::detail {
 
 /// The keys seen so far are split by hash over the ranks, and on each over a few sets that workers fill side by side.
-/// A block sends each of its keys once to the set that owns it, which meets them in encounter order and says which are
-/// new.
+/// A block sends its keys, less its own repeats, to the set that owns it, which meets them in encounter order and says
+/// which are new.
 template <class E, class Key>
 struct shared_distinct : shared_rule<gate_rule<E>> {
   using key_type = kept_key_t<Key, E>;
@@ -86,7 +86,7 @@ struct shared_distinct : shared_rule<gate_rule<E>> {
     scratch& notes = own.notes;
     notes.hashes.resize(own.held.size());  // There is one more if holding the last element threw.
     key_set in_block;
-    notes.is_first = insert(in_block, notes.hashes, key_at);
+    notes.is_first = insert(in_block, notes.hashes, key_at, true);
     notes.asked.resize(sets);
     std::vector<bytes> keys(sets);
     for (std::size_t i = 0; i < own.held.size(); ++i) {
@@ -105,17 +105,23 @@ struct shared_distinct : shared_rule<gate_rule<E>> {
       keys.push_back({unpack<key_type>(question)});
       hashes.push_back(detail::hash_key(keys.back().value));
     }
-    return insert(set, hashes, [&](std::size_t place, const auto& action) { action(std::move(keys[place].value)); });
+    const std::size_t before = set.keys.size_in_bytes();
+    const auto key_at = [&](std::size_t place, const auto& action) { action(std::move(keys[place].value)); };
+    std::vector<std::uint8_t> is_new = insert(set, hashes, key_at);
+    note_kept(set.keys.size_in_bytes() - before);
+    return is_new;
   }
 
-  /// Says for each key whether it was new.
-  static std::vector<std::uint8_t> insert(key_set& set, std::span<const std::uint64_t> hashes, const auto& key_at) {
+  /// Says for each key whether it was new. A mere `sieve` gives up, and lets all pass, if the first keys hardly repeat.
+  static std::vector<std::uint8_t> insert(key_set& set, std::span<const std::uint64_t> hashes, const auto& key_at,
+                                          bool sieve = false) {
     // The set prefetches a batch at a time.
     static constexpr std::size_t batch = 512;
     std::array<std::uint32_t, batch> places;
     std::iota(places.begin(), places.end(), 0);
-    std::vector<std::uint8_t> is_new(hashes.size());
+    std::vector<std::uint8_t> is_new(hashes.size(), 1);
     for (std::size_t first = 0; first < hashes.size(); first += batch) {
+      if (sieve && first == 2 * batch && std::count(&is_new[0], &is_new[first], 0) < 32) break;
       set.keys.insert_all(
           {hashes.subspan(first, std::min(batch, hashes.size() - first)), places.data(), &is_new[first]},
           [&](std::size_t place, const auto& action) { key_at(first + place, action); });

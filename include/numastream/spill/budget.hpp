@@ -43,6 +43,9 @@ class memory_share {
   std::atomic<std::size_t> used_ = 0;
 };
 
+/// The budget of a run whose executor has none, at this moment.
+std::size_t default_budget();
+
 void check_room(std::size_t size, std::string_view what);
 
 /// Throws `error` unless the machine, the cgroup and the process's limits can give `size` more bytes for `what`.
