@@ -110,7 +110,8 @@ struct kept_element {  // Not the bare value, which std::vector would pack if it
 
 /// Throws `error` when the memory that a worker goes on filling is about to run out.
 inline void note_kept(std::size_t size) {
-  if ((unwatched_heap_bytes += size) < unchecked_bytes) return;
+  unwatched_heap_bytes += size;
+  if (unwatched_heap_bytes < unchecked_bytes) return;
   check_room(4 * std::exchange(unwatched_heap_bytes, 0), "keeping this rank's share of a stream");
 }
 
