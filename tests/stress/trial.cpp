@@ -113,7 +113,7 @@ class trial {
       require(!acted(deed::throws) || plan_.may_end_early(), "an exception was lost");
       require(!acted(deed::stops) || plan_.may_end_early(), "a stop was ignored");
       if (writes()) answer_ = read_back(output_, format_of(plan_.text.terminal));
-      require(answer_ == property::run_as_loops(plan_.text), "the answer is wrong");
+      require(comparable(answer_) == comparable(property::run_as_loops(plan_.text)), "the answer is wrong");
     } else if (writes()) {
       std::string contents;
       std::getline(std::ifstream(output_), contents, '\0');
@@ -130,6 +130,15 @@ class trial {
  private:
   [[nodiscard]] bool writes() const { return plan_.text.terminal.name == "write"; }
   [[nodiscard]] bool acted(deed action) const { return plan_.action == action && calls_ > plan_.acts_at_call; }
+
+  /// Groups are pairs of a key and a digest. Only up to 4,096 of them come in order of first occurrence.
+  [[nodiscard]] numbers comparable(numbers answer) const {
+    if (plan_.text.terminal.name != "group" || answer.size() / 2 <= 4096) return answer;
+    numbers groups;
+    for (std::size_t i = 0; i < answer.size(); i += 2) groups.push_back((answer[i] * 1009) + answer[i + 1]);
+    std::ranges::sort(groups);
+    return groups;
+  }
 
   ending run_pipeline() {
     ns::locality_report report;
