@@ -49,9 +49,10 @@ void settle(word* words, std::size_t count) {
     *place = leaving;
     before = std::max(before, leaving);
   }
-  words[count - 3] = low;
-  words[count - 2] = middle;
-  words[count - 1] = high;
+  word* const end = words + count;
+  end[-3] = low;
+  end[-2] = middle;
+  end[-1] = high;
 }
 
 /// How many words `settle` uses before the first.
