@@ -5,30 +5,14 @@
 
 namespace numastream::detail {
 
-settling_job::settling_job(std::shared_ptr<overflow_batch> enclosure) noexcept : enclosure_(std::move(enclosure)) {}
-
-void settling_job::do_partition(std::size_t part, const overflow_keeper::typed_work& work) {
-  settled_[part] = work.fold(enclosure_->enclosed, part);
-}
-
-void settling_job::finish() {
-  overflow_batch entries;
-  for (std::size_t part = 0; part < overflow_partitions; ++part) {
-    entries.slices[part] = settled_[part].entries;
-    entries.owners.push_back(std::move(settled_[part].owner));
-    entries.resident_bytes += settled_[part].resident_bytes;
-  }
-  *enclosure_ = std::move(entries);
-}
-
 // What one job wrote, which is one stretch of the file. Its disk space goes back when its last batch has gone.
-class spilling_job::segment : public byte_store {
+class spilled_segment : public byte_store {
  public:
-  explicit segment(std::shared_ptr<spill_file> file) noexcept : file_(std::move(file)) {}
-  segment(const segment&) = delete;
-  segment& operator=(const segment&) = delete;
+  explicit spilled_segment(std::shared_ptr<spill_file> file) noexcept : file_(std::move(file)) {}
+  spilled_segment(const spilled_segment&) = delete;
+  spilled_segment& operator=(const spilled_segment&) = delete;
 
-  ~segment() override {
+  ~spilled_segment() override {
     std::uint64_t start = UINT64_MAX;
     std::size_t size = 0;
     for (const overflow_batch::slice& each : written_) {
@@ -54,8 +38,29 @@ class spilling_job::segment : public byte_store {
   std::array<overflow_batch::slice, overflow_partitions> written_{};
 };
 
+settling_job::settling_job(std::shared_ptr<overflow_batch> enclosure, std::shared_ptr<spill_file> file)
+    : enclosure_(std::move(enclosure)), segment_(file ? std::make_shared<spilled_segment>(std::move(file)) : nullptr) {}
+
+void settling_job::do_partition(std::size_t part, const overflow_keeper::typed_work& work) {
+  settled_[part] = work.fold(enclosure_->enclosed, part);
+  if (!segment_) return;
+  bytes entries;
+  work.write_items(overflow_batch::kind::entries, settled_[part].entries, entries);
+  settled_[part] = {{segment_->write(part, entries), entries.size()}, nullptr, 0};
+}
+
+void settling_job::finish() {
+  overflow_batch entries{.store = segment_};
+  for (std::size_t part = 0; part < overflow_partitions; ++part) {
+    entries.slices[part] = settled_[part].entries;
+    entries.owners.push_back(std::move(settled_[part].owner));
+    entries.resident_bytes += settled_[part].resident_bytes;
+  }
+  *enclosure_ = std::move(entries);
+}
+
 spilling_job::spilling_job(const std::vector<std::weak_ptr<overflow_batch>>& resident, std::shared_ptr<spill_file> file)
-    : segment_(std::make_shared<segment>(std::move(file))) {
+    : segment_(std::make_shared<spilled_segment>(std::move(file))) {
   for (const std::weak_ptr<overflow_batch>& each : resident) {
     if (std::shared_ptr<overflow_batch> batch = each.lock()) batches_.push_back(std::move(batch));
   }

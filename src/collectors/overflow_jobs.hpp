@@ -18,16 +18,19 @@ class overflow_job {
   virtual void finish() = 0;
 };
 
-/// Folds the batches of an enclosure into one entry for each key.
+class spilled_segment;
+
+/// Folds the batches of an enclosure into one entry for each key, which go to `file` unless that is null.
 class settling_job : public overflow_job {
  public:
-  explicit settling_job(std::shared_ptr<overflow_batch> enclosure) noexcept;
+  settling_job(std::shared_ptr<overflow_batch> enclosure, std::shared_ptr<spill_file> file);
   void do_partition(std::size_t part, const overflow_keeper::typed_work& work) override;
   void finish() override;
 
  private:
   std::shared_ptr<overflow_batch> enclosure_;
   std::array<overflow_keeper::settled_slice, overflow_partitions> settled_{};
+  std::shared_ptr<spilled_segment> segment_;
 };
 
 /// Writes batches to a file, with the slices of each partition side by side.
@@ -38,10 +41,8 @@ class spilling_job : public overflow_job {
   void finish() override;
 
  private:
-  class segment;
-
   overflow_batches batches_;
-  std::shared_ptr<segment> segment_;
+  std::shared_ptr<spilled_segment> segment_;
 };
 
 }  // namespace numastream::detail

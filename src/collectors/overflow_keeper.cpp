@@ -27,8 +27,9 @@ class overflow_keeper::state {
     const std::scoped_lock lock(mutex_);
     if (std::align(alignment, size, next_, room_) == nullptr) {
       const std::size_t largest = std::min(std::size_t{32} << 20U, share_ ? share_->limit() / 8 : allocated_);
-      room_ = std::max(size + alignment, std::min(allocated_, largest));
-      chunk_.reset(::operator new(room_), [](void* chunk) { ::operator delete(chunk); });
+      const std::size_t room = std::max(size + alignment, std::min(allocated_, largest));
+      chunk_.reset(::operator new(room), [](void* chunk) { ::operator delete(chunk); });
+      room_ = room;
       advise_huge_pages(chunk_.get(), room_);
       next_ = chunk_.get();
       allocated_ += room_;
@@ -78,7 +79,7 @@ class overflow_keeper::state {
 
  private:
   static void settle_alone(const std::shared_ptr<overflow_batch>& enclosure, const typed_work& work) {
-    settling_job job(enclosure);
+    settling_job job(enclosure, nullptr);
     for (std::size_t part = 0; part < overflow_partitions; ++part) job.do_partition(part, work);
     job.finish();
   }
@@ -104,7 +105,9 @@ class overflow_keeper::state {
     while (!job_ && !unsettled_.empty()) {
       if (std::shared_ptr<overflow_batch> enclosure = unsettled_.front().lock()) {
         resident_.push_back(enclosure);
-        job_ = std::make_shared<settling_job>(std::move(enclosure));
+        const bool to_disk =
+            std::ranges::any_of(enclosure->enclosed, [](const auto& each) { return each->store != nullptr; });
+        job_ = std::make_shared<settling_job>(std::move(enclosure), to_disk ? file_ : nullptr);
       }
       unsettled_.pop_front();
     }

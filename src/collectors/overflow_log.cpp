@@ -12,12 +12,14 @@ namespace numastream::detail {
 
 void overflow_log::add(std::shared_ptr<overflow_batch> batch, std::size_t items, const key_sketch& keys) {
   batches_.push_back(std::move(batch));
+  taken_in_.push_back(items);
   items_ += items;
   keys_.add(keys);
 }
 
 void overflow_log::append(overflow_log&& later) {
   std::ranges::move(later.batches_, std::back_inserter(batches_));
+  std::ranges::copy(later.taken_in_, std::back_inserter(taken_in_));
   items_ += later.items_;
   keys_.add(later.keys_);
   note_arrivals(later.arrivals_.size(), [&](std::size_t i) { return later.arrivals_[i]; });
@@ -27,10 +29,16 @@ bool overflow_log::is_repetitive(std::size_t entry_size) const noexcept {
   return items_ * entry_size > std::size_t{16} << 20U && items_ > 8 * keys_.estimate();
 }
 
-void overflow_log::enclose(function_ref<std::shared_ptr<overflow_batch>(overflow_batch)> keep) {
-  std::shared_ptr<overflow_batch> enclosure =
-      keep({.holds = overflow_batch::kind::enclosure, .enclosed = std::exchange(batches_, {})});
-  batches_.push_back(std::move(enclosure));
+void overflow_log::enclose(bool may_grow, function_ref<std::shared_ptr<overflow_batch>(overflow_batch)> keep) {
+  std::size_t first = 0;
+  std::size_t total = std::reduce(taken_in_.begin(), taken_in_.end());
+  while (may_grow && first + 2 < taken_in_.size() && 2 * taken_in_[first] > total) total -= taken_in_[first++];
+  overflow_batch enclosure{.holds = overflow_batch::kind::enclosure};
+  std::ranges::move(std::span(batches_).subspan(first), std::back_inserter(enclosure.enclosed));
+  batches_.resize(first);
+  batches_.push_back(keep(std::move(enclosure)));
+  taken_in_.resize(first);
+  taken_in_.push_back(total);
   items_ = keys_.estimate();
 }
 
@@ -51,6 +59,7 @@ std::size_t overflow_log::resident_bytes() const noexcept {
 
 void overflow_log::put(bytes& out, std::size_t first, std::size_t last, overflow_batch::writer write_items) const {
   put_batches(out, batches_, first, last, write_items);
+  detail::put(out, taken_in_);
   detail::put(out, items_);
   detail::put(out, keys_);
   detail::put(out, arrivals_);
@@ -58,6 +67,7 @@ void overflow_log::put(bytes& out, std::size_t first, std::size_t last, overflow
 
 void overflow_log::take(std::span<const std::byte>& in) {
   batches_ = take_batches(in);
+  taken_in_ = detail::take<std::vector<std::size_t>>(in);
   items_ = detail::take<std::size_t>(in);
   keys_ = detail::take<key_sketch>(in);
   arrivals_ = detail::take<std::vector<std::uint64_t>>(in);

@@ -12,7 +12,8 @@ namespace numastream::detail {
 namespace {
 
 constexpr std::size_t partitions = partition_sort::most_parts;
-constexpr std::size_t set_bytes_per_key = 96;  // A table that has just doubled, and the key's own allocation.
+constexpr std::uint16_t block_end = partitions;  // In place of an element's partition.
+constexpr std::size_t set_bytes_per_key = 96;    // A table that has just doubled, and the key's own allocation.
 
 void put_key(spill_log& log, std::uint64_t hash, deferred_keys::serialised key) {
   bytes& out = log.next_record();
@@ -47,7 +48,7 @@ class deferred_keys::state {
   void add_seen(std::uint64_t hash, serialised key) { put_key(parts_[partition_of(hash, partitions)].seen, hash, key); }
 
   void defer(std::uint64_t hash, serialised key, serialised element) {
-    const auto part = static_cast<std::uint8_t>(partition_of(hash, partitions));
+    const auto part = static_cast<std::uint16_t>(partition_of(hash, partitions));
     put_key(parts_[part].waiting, hash, key);
     ++parts_[part].waiting_count;
     bytes& out = elements_.next_record();
@@ -55,14 +56,16 @@ class deferred_keys::state {
     put_sized(out, element);
   }
 
-  bool resolve(const key_set& set, function_ref<bool(serialised)> emit, function_ref<bool()> wanted) {
+  void end_block() { put(elements_.next_record(), block_end); }
+
+  bool resolve(const key_set& set, const receiver& downstream) {
     for (partition& part : parts_) {
       stop_();
-      if (!wanted()) return false;
+      if (!downstream.wanted()) return false;
       if (part.waiting_count > 0) judge(part, set);
     }
     set.clear();
-    if (!emit_firsts(emit, wanted)) return false;
+    if (!emit_firsts(downstream)) return false;
     elements_.clear();
     for (partition& part : parts_) part.verdicts.clear();
     return true;
@@ -125,19 +128,21 @@ class deferred_keys::state {
            });
   }
 
-  bool emit_firsts(function_ref<bool(serialised)> emit, function_ref<bool()> wanted) const {
+  bool emit_firsts(const receiver& downstream) const {
     std::vector<spill_log::reader> verdicts;
     verdicts.reserve(partitions);
     for (const partition& part : parts_) verdicts.emplace_back(part.verdicts);
     spill_log::reader elements(elements_);
     for (std::size_t count = 0; !elements.next_record().empty(); ++count) {
       std::span<const std::byte>& in = elements.next_record();
-      const auto part = take<std::uint8_t>(in);
-      const serialised element = take_sized(in);
-      if (take<bool>(verdicts[part].next_record()) && !emit(element)) return false;
+      if (const auto part = take<std::uint16_t>(in); part == block_end) {
+        if (!downstream.end_block()) return false;
+      } else if (const serialised element = take_sized(in); take<bool>(verdicts[part].next_record())) {
+        if (!downstream.emit(element)) return false;
+      }
       if (count % 512 != 0) continue;
       stop_();
-      if (!wanted()) return false;
+      if (!downstream.wanted()) return false;
     }
     return true;
   }
@@ -157,9 +162,8 @@ void deferred_keys::add_seen(std::uint64_t hash, serialised key) { state_->add_s
 
 void deferred_keys::defer(std::uint64_t hash, serialised key, serialised element) { state_->defer(hash, key, element); }
 
-bool deferred_keys::resolve(const key_set& set, function_ref<bool(serialised element)> emit,
-                            function_ref<bool()> wanted) {
-  return state_->resolve(set, emit, wanted);
-}
+void deferred_keys::end_block() { state_->end_block(); }
+
+bool deferred_keys::resolve(const key_set& set, const receiver& downstream) { return state_->resolve(set, downstream); }
 
 }  // namespace numastream::detail

@@ -51,20 +51,20 @@ TEST(spilled_grouping, merges_in_the_same_shape_when_repeats_are_folded_early) {
   struct shape {
     u64 digest = 0;
     u64 count = 0;
-    std::array<char, 496> ballast{};
+    std::array<char, 112> ballast{};
   };
   const auto add = [](shape& s, u64 x) { s.digest = scramble(s.digest + x), ++s.count; };
   const auto merge = [](shape& a, const shape& b) { a.digest = scramble(a.digest) ^ b.digest, a.count += b.count; };
   const auto finish = [](const shape& s) { return std::pair(s.digest, s.count); };
-  const u64 rounds = support::sanitized ? 12 : 40;
+  const u64 rounds = support::sanitized ? 12 : 24;
   const auto groups = same_when_spilled([&](const ns::executor& exec) {
-    return ns::range(u64{0}, 5000 * rounds)
+    return ns::range(u64{0}, 17'000 * rounds)
         .on(exec)
-        .grain(5000)
-        .collect(ns::grouping_by([](u64 x) { return x % 5000; },
+        .grain(17'000)
+        .collect(ns::grouping_by([](u64 x) { return x % 17'000; },
                                  ns::make_collector([] { return shape{}; }, add, merge, finish)));
   });
-  ASSERT_EQ(groups.size(), 5000);
+  ASSERT_EQ(groups.size(), 17'000);
   for (const auto& [key, both] : groups) ASSERT_EQ(both.second, rounds);
 }
 
@@ -77,6 +77,19 @@ TEST(spilled_grouping, nests_under_string_keys) {
   });
   ASSERT_EQ(totals.size(), 20'000);
   EXPECT_THAT(totals.at(name(5)), testing::ElementsAre(testing::Pair(true, 5), testing::Pair(false, 20'000 + 5)));
+}
+
+TEST(spilled_grouping, folds_growing_states_early_too) {
+  const auto digit = [](u64 x) { return static_cast<char>('a' + (x / 17'000 % 26)); };
+  const u64 rounds = support::sanitized ? 11 : 26;
+  const auto texts = same_when_spilled([&](const ns::executor& exec) {
+    return ns::iota(u64{0})
+        .on(exec)
+        .take_while([&](u64 x) { return x < 17'000 * rounds; })
+        .collect(ns::grouping_by([](u64 x) { return x % 17'000; }, ns::mapping(digit, ns::joining())));
+  });
+  ASSERT_EQ(texts.size(), 17'000);
+  for (const auto& [key, text] : texts) ASSERT_EQ(text, std::string("abcdefghijklmnopqrstuvwxyz", rounds));
 }
 
 TEST(spilled_grouping, few_large_groups_keep_their_order_and_that_of_their_elements) {
@@ -106,6 +119,20 @@ TEST(spilled_distinct, keeps_the_first_elements_themselves) {
     seen[value] = true;
   }
   EXPECT_TRUE(firsts == plain);
+}
+
+TEST(spilled_distinct, leaves_blocks_where_they_were_for_an_inexact_reduction) {
+  // The operation is not associative, so the result tells where every block ended.
+  const auto combine = [](u64 a, u64 b) { return scramble(a) ^ b; };
+  const auto pair_up = [](u64 x) { return x / 2; };
+  same_when_spilled([&](const ns::executor& exec) {
+    auto twice = ns::range(u64{0}, size).on(exec).distinct().skip(3).distinct_by(pair_up);
+    // Blocks this large are handed on in several parts.
+    const auto text = [](u64 x) { return std::to_string(x) + std::string(1000, '.'); };
+    auto texts = ns::range(u64{0}, size / 40).on(exec).grain(2500).map(text).distinct();
+    return std::array{*twice.reduce(combine),
+                      *texts.map([](const std::string& each) -> u64 { return std::stoul(each); }).reduce(combine)};
+  });
 }
 
 TEST(spilled_distinct, stays_lazy_on_an_endless_stream_of_large_keys) {
@@ -170,6 +197,8 @@ TEST(spilled_keys, keep_to_the_budget) {
     const long before = peak_mib();
     EXPECT_EQ(ns::range(0, 8'000'000).on(exec).distinct().count(), 8'000'000);
     EXPECT_LT(peak_mib() - before, 48);
+    const auto long_key = [](int x) { return std::string(4000, static_cast<char>('a' + (x % 10))); };
+    EXPECT_EQ(ns::range(0, 100'000).on(exec).collect(ns::grouping_by(long_key, ns::counting())).size(), 10);
     const auto sizes = ns::range(u64{0}, u64{20'000'000})
                            .on(exec)
                            .collect(ns::grouping_by([](u64 x) { return x % 1000; },

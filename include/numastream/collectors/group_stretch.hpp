@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -50,8 +51,11 @@ class group_stretch {
       // NOLINTNEXTLINE(bugprone-use-after-move): a key that has no group has not been taken.
       seeds_.last.push_back({stored_key<key_type>(std::forward<Key>(key)),
                              Folder::seeds::make(folder.downstream, std::forward<Item>(item))});
-      if (seeds_.last.size() == seeds_per_batch) [[unlikely]]
+      if (seeds_.last.size() == seeds_per_batch) [[unlikely]] {
         make_room_for_seeds(folder);
+      } else if constexpr (std::same_as<key_type, std::string>) {
+        if (is_piling() && seeds_.last.back().key.size() > longest_piled_key) stop_piling(folder);
+      }
     }
   }
 
@@ -151,6 +155,7 @@ class group_stretch {
 
  private:
   static constexpr std::size_t most_hot_keys = 16384;
+  static constexpr std::size_t longest_piled_key = 64;
   static constexpr std::size_t trial_keys = overflow_log::most_ordered_keys + 1;
   // No power of two, or the partitions of a batch would compete for the same few lines of the cache.
   static constexpr std::size_t seeds_per_batch =
@@ -241,7 +246,7 @@ class group_stretch {
     const std::size_t keys = hot_.entries.size() + 1;
     if (!cached) hot_.index.keep_sparse();
     // Growing many short vectors in every block costs more than sowing, however often their keys repeat.
-    const bool sowing_pays = (keeps_elements && Folder::has_small_seeds) || lookups_ < keys + (keys / 16);
+    const bool sowing_pays = Folder::has_small_seeds && (keeps_elements || lookups_ < keys + (keys / 16));
     if (keys == trial_keys && lookups_ >= keys && sowing_pays) {
       cache_.write_back(hot_.entries);
       bypassed_batches_ = 16;
@@ -285,8 +290,10 @@ class group_stretch {
 
   // Keeps memory in proportion to the keys, and not to the input.
   void enclose_if_large(const Folder& folder) {
-    if (!keeps_elements && log_.is_repetitive(sizeof(entry))) {
-      log_.enclose([&](overflow_batch enclosure) { return folder.keep(std::move(enclosure)); });
+    // A state that owns memory is taken to be large, and to go on growing.
+    constexpr bool owns_memory = !std::is_trivially_destructible_v<group_state>;
+    if (!keeps_elements && log_.is_repetitive(sizeof(entry) + (owns_memory ? 1024 : 0))) {
+      log_.enclose(owns_memory, [&](overflow_batch enclosure) { return folder.keep(std::move(enclosure)); });
     }
   }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -47,7 +49,9 @@ struct grouping_fold {
     constexpr std::size_t largest_pile = std::max<std::size_t>((std::size_t{4} << 20U) / sizeof(sown), 1);
     constexpr std::size_t longest_piling_block = std::is_trivially_copyable_v<sown> ? 65536 : 4096;
     block_size = std::clamp<std::size_t>(size / 64, 1, 1U << 20U);
-    if (folder_type::has_small_seeds && block_size <= std::min(largest_pile / 2, longest_piling_block)) {
+    constexpr bool has_small_keys = std::is_trivially_destructible_v<key_type> || std::same_as<key_type, std::string>;
+    if (folder_type::has_small_seeds && has_small_keys &&
+        block_size <= std::min(largest_pile / 2, longest_piling_block)) {
       most_piled = std::min(std::bit_ceil(std::max<std::size_t>(size / 8, 1U << 16U)), largest_pile);
     }
     return block_size;

@@ -24,8 +24,9 @@ class overflow_log {
 
   /// True if it is large, and folding would make it several times smaller.
   [[nodiscard]] bool is_repetitive(std::size_t entry_size) const noexcept;
-  /// Puts all batches into one enclosure, which `keep` takes and returns.
-  void enclose(function_ref<std::shared_ptr<overflow_batch>(overflow_batch)> keep);
+  /// Puts the batches into one enclosure, which `keep` takes and returns. For states that `may_grow`, it leaves out
+  /// earlier enclosures that took in more than all that follows them, or these would be copied again and again.
+  void enclose(bool may_grow, function_ref<std::shared_ptr<overflow_batch>(overflow_batch)> keep);
 
   /// Remembers the order of keys that overflow although they are few. Partitions would lose it.
   void note_arrivals(std::size_t keys, function_ref<std::uint64_t(std::size_t)> hash_at);
@@ -39,7 +40,8 @@ class overflow_log {
 
  private:
   overflow_batches batches_;
-  std::size_t items_ = 0;  // An enclosure counts as its keys, settled or not.
+  std::vector<std::size_t> taken_in_;  // For each batch, how many items went into it.
+  std::size_t items_ = 0;              // An enclosure counts as its keys, settled or not.
   key_sketch keys_;
   std::vector<std::uint64_t> arrivals_;
 };

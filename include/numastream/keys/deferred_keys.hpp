@@ -23,6 +23,13 @@ class deferred_keys {
     function_ref<bool(std::uint64_t hash, serialised key)> insert;  ///< True if the key is new.
   };
 
+  /// Where the elements go. Each function stops them by returning false.
+  struct receiver {
+    function_ref<bool(serialised element)> emit;
+    function_ref<bool()> end_block;
+    function_ref<bool()> wanted;
+  };
+
   deferred_keys(const run& owner, std::size_t budget);
   deferred_keys(const deferred_keys&) = delete;
   deferred_keys& operator=(const deferred_keys&) = delete;
@@ -30,9 +37,10 @@ class deferred_keys {
 
   void add_seen(std::uint64_t hash, serialised key);
   void defer(std::uint64_t hash, serialised key, serialised element);
+  void end_block();
 
-  /// Emits the waiting elements that are the first with their keys, in order. False if `emit` or `wanted` was.
-  bool resolve(const key_set& set, function_ref<bool(serialised element)> emit, function_ref<bool()> wanted);
+  /// Emits the waiting elements that are the first with their keys, in order. False if the receiver stopped it.
+  bool resolve(const key_set& set, const receiver& downstream);
 
  private:
   class state;

@@ -68,9 +68,11 @@ NUMASTREAM_INLINE inline bool same_text(std::string_view a, std::string_view b) 
 template <class T>
 concept has_std_hash = requires(const T& key) { std::hash<T>()(key); };
 
+/// A vector, deque or array. Another type's `==` need not go element by element.
 template <class T>
-concept sequence_key =
-    !has_std_hash<T> && requires(const T& key) { key[key.size()], key.begin() != key.end(), key == key; };
+concept sequence_key = !has_std_hash<T> && !requires { typename T::traits_type; } &&
+                       (requires { typename T::allocator_type; } || requires { std::tuple_size<T>::value; }) &&
+                       requires(const T& key) { key[key.size()], key.begin() != key.end(), key == key; };
 
 template <class T>
 consteval bool check_hashable() {

@@ -52,6 +52,7 @@ struct distinct_rule : gate_rule<E> {
     std::size_t keys_in_one_lane = 0;
     std::size_t drains = 0;
     std::size_t resolved_at = 0;
+    bool block_is_begun = false;  ///< Some of the current block has been handed on, so the rest must not come late.
   };
 
   void open(const run& owner) { shared = std::make_shared<shared_state>(owner); }
@@ -98,6 +99,7 @@ struct distinct_rule : gate_rule<E> {
     // The tables of all lanes double at about the same time.
     const bool in_memory = !shared->deferred && shared->memory.allows(2 * shared->memory.used());
     if (!in_memory) return defer(held, notes.maybe_first, order, key_at, sink);
+    shared->block_is_begun = !order.ends_a_block();
     if (!insert(notes.maybe_first, order, key_at)) return false;
     const std::span<const std::uint32_t> firsts = notes.maybe_first.firsts();
     return emit_each(order, firsts.size(), [&](std::size_t i) NUMASTREAM_INLINE { return sink(held[firsts[i]]); });
@@ -150,7 +152,12 @@ struct distinct_rule : gate_rule<E> {
         shared->deferred->defer(keys.hash_at(i), key, element);
       }
       // Waiting ever longer keeps the time linear, and an endless stream still reaches its `limit`.
-      if ((order.ends_input() || shared->drains >= 4 * shared->resolved_at) && !resolve(order, sink)) return false;
+      if (shared->drains >= 4 * shared->resolved_at || order.ends_input() ||
+          (shared->block_is_begun && order.ends_a_block())) {
+        if (!resolve(order, sink)) return false;
+      } else if (order.ends_a_block()) {
+        shared->deferred->end_block();
+      }
       order.leave();
       return true;
     }
@@ -171,7 +178,10 @@ struct distinct_rule : gate_rule<E> {
     const auto clear = [&] { seen.release(); };
     const auto insert = [&](std::uint64_t hash, std::span<const std::byte> key) { return seen.insert(hash, key); };
     const auto emit = [&](std::span<const std::byte> element) { return spilled_element<E>::emit(element, sink); };
-    return shared->deferred->resolve({clear, insert}, emit, [&] { return order.at().wanted(); });
+    const auto end_block = [&] { return order.at().end_late_block(); };
+    const auto wanted = [&] { return order.at().wanted(); };
+    shared->block_is_begun = !order.ends_a_block();
+    return shared->deferred->resolve({clear, insert}, {emit, end_block, wanted});
   }
 
   Key key_of;

@@ -51,6 +51,7 @@ bool push_inner(Inner& inner, const extent& positions, const block& outer, Sink&
   at.ordered = true;
   at.pace = &own_pace;
   at.checkpoints = &outer_stages;
+  at.late_ends = nullptr;
   const block_plan plan(positions, block_order::in_order);
   for (std::size_t index = 0; index < plan.count(); ++index) {
     plan.aim(at, index);

@@ -47,6 +47,15 @@ class fold_states {
     own.reset();
   }
 
+  /// In an ordered run: merges the block's state so far, and starts it afresh in the same place.
+  bool restart(const block& at) {
+    if (!order_.wait(at)) return false;
+    state fresh = fold_.start();
+    add_to_total(std::move(*current_[at.seat]));
+    current_[at.seat].emplace(std::move(fresh));
+    return true;
+  }
+
   state& total() {
     if (!finished_.empty()) return *finished_[0];
     for (std::size_t seat = 0; seat < current_.size(); ++seat) {
@@ -181,7 +190,16 @@ result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   if (per_worker) plan.hurry();
   fold_states<Fold> states(fold, owner, plan, per_worker);
   execute(node, owner, plan, [&](const block& at) {
-    const bool more = fold_block(node, fold, at, states.begin(at));
+    bool more = false;
+    if constexpr (Node::shape.sequenced && !Fold::exact) {
+      const auto restart = [&] { return per_worker || states.restart(at); };
+      late_block_ends late_ends{restart};
+      block here = at;
+      here.late_ends = &late_ends;
+      more = fold_block(node, fold, here, states.begin(at));
+    } else {
+      more = fold_block(node, fold, at, states.begin(at));
+    }
     states.end(at, more);
     return more;
   });
