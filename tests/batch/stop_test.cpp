@@ -8,6 +8,7 @@
 
 #include "storage/files.hpp"
 #include "support/executors.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -66,6 +67,7 @@ TEST_F(stopping, ends_a_sort_early) {
 }
 
 TEST_F(stopping, the_finer_tasks_of_a_stoppable_sort_give_the_same_order) {
+  if (support::thread_sanitized) GTEST_SKIP() << "too slow, and on one thread";
   numbers values = random_numbers(1 << 21);
   const std::stop_source idle;
   const auto sorted = ns::from(values).sequential().stop_on(idle.get_token()).sorted().to_vector();

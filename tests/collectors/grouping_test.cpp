@@ -54,7 +54,8 @@ TEST(grouping_by, takes_tuples_c_strings_and_poor_hashes) {
   EXPECT_EQ(by_both.at({"north", 2, {1}}), 1);
   const auto by_parity = ns::range(0, 5).collect(ns::grouping_by([](int x) { return x % 2 == 0 ? "even" : "odd"; }));
   EXPECT_THAT(by_parity.at("odd"), ElementsAre(1, 3));
-  EXPECT_EQ(ns::range(0, 20'000).distinct_by([](int x) { return clumsy{x}; }).count(), 20'000);
+  const int count = support::sanitized ? 2000 : 20'000;
+  EXPECT_EQ(ns::range(0, count).distinct_by([](int x) { return clumsy{x}; }).count(), count);
 }
 
 TEST(keys, a_full_char_array_ends_with_its_field) {

@@ -14,6 +14,7 @@
 #include "support/child_process.hpp"
 #include "support/executors.hpp"
 #include "support/rendezvous.hpp"
+#include "support/sanitizers.hpp"
 #include "support/throws.hpp"
 
 namespace {
@@ -82,6 +83,7 @@ TEST(executor, pins_workers_and_gives_their_masks_back) {
   });
   EXPECT_THROW(on_each(pinned, 1000, [](std::size_t) { throw std::logic_error("x"); }), std::logic_error);
   EXPECT_EQ(kernel::allowed_cpus(), before);
+  if (support::thread_sanitized) return;  // It cannot follow the test's own oneTBB tasks.
   tbb::parallel_for(0, 1000, [&](int) { EXPECT_EQ(kernel::allowed_cpus(), before); });
 }
 
@@ -119,6 +121,7 @@ TEST(executor, leaves_the_applications_limits_alone_and_prints_nothing) {
 }
 
 TEST(executor, needs_no_helper_to_start) {
+  if (support::thread_sanitized) GTEST_SKIP() << "ThreadSanitizer cannot follow the test's own oneTBB tasks";
   const ns::executor exec = support::simulated(8, ns::stealing::none);
   tbb::parallel_for(0, 64, [&](int) { EXPECT_EQ(sum_on(exec), million_sum); });
 
