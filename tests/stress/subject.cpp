@@ -23,8 +23,12 @@ number parse(std::string_view line) {
   return value;
 }
 
-pipeline read_file(const std::string& path, const std::string& format) {
-  return is_text(format) ? erase(ns::lines(path).map(parse)) : erase(ns::from(ns::stored<number>::open(path)));
+// Erasure forgets that text needs blocks of its own, which matters to concat and where its length is unknown.
+// A gate needs them too, and that is remembered.
+pipeline read_file(const std::string& path, const std::string& format, bool joined = false) {
+  if (!is_text(format)) return erase(ns::from(ns::stored<number>::open(path)));
+  pipeline lines = erase(ns::lines(path).map(parse));
+  return joined || format != "txt" ? property::add_stage(std::move(lines), {"skip", 0}) : std::move(lines);
 }
 
 void write_file(pipeline whole, const std::string& path, const std::string& format) {
@@ -66,10 +70,8 @@ class feed {
 pipeline source_of(const program& text, const surroundings& around) {
   const step& source = text.source;
   if (std::ranges::count(file_formats, source.name) == 0) return property::source_of(source, *around.executor);
-  pipeline from_file = read_file(input_path(around.input_folder, source), source.name);
-  // Erasure forgets that text needs blocks of its own, which concat must know. A gate says so too.
-  const bool joined = std::ranges::any_of(text.stages, [](const step& stage) { return stage.name.ends_with("pend"); });
-  return joined && is_text(source.name) ? property::add_stage(std::move(from_file), {"skip", 0}) : std::move(from_file);
+  const auto joins = [](const step& stage) { return stage.name == "append" || stage.name == "prepend"; };
+  return read_file(input_path(around.input_folder, source), source.name, std::ranges::any_of(text.stages, joins));
 }
 
 pipeline add_hook(pipeline so_far, const std::function<void()>& hook) {
