@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "numastream/sort/ordinals.hpp"
 #include "numastream/sort/records.hpp"
@@ -20,6 +22,9 @@ void with_record_size(std::size_t size, const Use& use) {
   if (!is_one_of(std::index_sequence<1, 2, 4, 8, 12, 16, 24, 32, 64>())) use(size);
 }
 
+/// The least and the greatest of at least one ordinal.
+std::pair<std::uint64_t, std::uint64_t> bounds_of(const std::uint64_t* ordinals, std::size_t count);
+
 /// Sorts by comparing, on the calling thread.
 void sort_here(std::span<std::uint64_t> keys);
 void sort_here(std::span<ranked> keys);
@@ -33,6 +38,7 @@ class cache_sorter {
 
  private:
   bytes buffer_;
+  std::vector<std::size_t> crowded_;
 };
 
 }  // namespace numastream::detail

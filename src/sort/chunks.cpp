@@ -15,6 +15,12 @@ void for_each_task_near(const run& owner, std::size_t count, function_ref<const 
       });
 }
 
+void for_each_slice(std::size_t size, const run& owner, function_ref<void(std::size_t, std::size_t)> task) {
+  constexpr std::size_t slice = 4096;
+  owner.for_each_task((size + slice - 1) / slice,
+                      [&](std::size_t index) { task(index * slice, std::min((index + 1) * slice, size)); });
+}
+
 chunks::chunks(const sort_source& in, std::size_t record_size, const run& owner)
     : in_(in),
       record_size_(record_size),

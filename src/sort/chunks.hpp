@@ -12,6 +12,9 @@ namespace numastream::detail {
 void for_each_task_near(const run& owner, std::size_t count, function_ref<const void*(std::size_t)> address_of,
                         function_ref<void(std::size_t, std::size_t)> task);
 
+/// Runs `task(lo, hi)` over `[0, size)`, a few thousand at a time.
+void for_each_slice(std::size_t size, const run& owner, function_ref<void(std::size_t, std::size_t)> task);
+
 /// A sort's input, cut into one chunk per task. No result depends on the cuts, so they may depend on the workers.
 class chunks {
  public:

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -10,6 +9,7 @@
 #include "numastream/terminals/to_array.hpp"
 #include "sort/cache_sort.hpp"
 #include "sort/chunks.hpp"
+#include "sort/classifier.hpp"
 
 namespace numastream::detail {
 namespace {
@@ -18,56 +18,34 @@ constexpr std::size_t most_buckets = 1024;
 constexpr std::size_t samples_per_bucket = 12;
 constexpr std::size_t batch = 256;
 
-/// Tells an ordinal's bucket by looking its leading bits up in a table, which a sample has made fit the data.
-class classifier {
- public:
-  classifier(std::span<const std::uint64_t> sample, std::size_t wanted) {
-    const auto [least, greatest] = std::ranges::minmax(sample);
-    const auto cell_bits = static_cast<unsigned>(std::bit_width(wanted - 1)) + 3;
-    least_ = least;
-    shift_ = std::max(static_cast<unsigned>(std::bit_width(greatest - least)), cell_bits) - cell_bits;
-    last_ = ((greatest - least) >> shift_) + 1;
-    table_.resize(last_ + 2);
-    for (const std::uint64_t ordinal : sample) ++table_[cell_of(ordinal, least_, shift_, last_)];
-    // A full cell gets a bucket to itself, so that a common key is set apart from its neighbours.
-    const std::size_t full = sample.size() / wanted;
-    std::size_t filled = 0;
-    for (std::uint16_t& entry : table_) {
-      if (&entry != table_.data() && filled + entry > full) {
-        ++buckets_;
-        filled = 0;
-      }
-      filled += std::exchange(entry, static_cast<std::uint16_t>(buckets_ - 1));
-    }
-  }
-
-  [[nodiscard]] std::size_t buckets() const noexcept { return buckets_; }
-
-  /// A function from ordinal to bucket, whose copy of the parameters stays in registers.
-  [[nodiscard]] auto lookup() const noexcept {
-    return [table = table_.data(), least = least_, shift = shift_, last = last_](std::uint64_t ordinal) -> std::size_t {
-      return table[cell_of(ordinal, least, shift, last)];
-    };
-  }
-
- private:
-  // The first and the last cell are for what lies outside the sample.
-  static std::size_t cell_of(std::uint64_t ordinal, std::uint64_t least, unsigned shift, std::uint64_t last) noexcept {
-    return ordinal < least ? 0 : std::min((ordinal - least) >> shift, last) + 1;
-  }
-
-  std::uint64_t least_;
-  unsigned shift_;
-  std::uint64_t last_;
-  std::vector<std::uint16_t> table_;
-  std::size_t buckets_ = 1;
-};
-
 /// Where one chunk puts its records of one bucket.
 struct cursor {
   std::byte* next;
   std::byte* end;
 };
+
+NUMASTREAM_INLINE inline void prefetch_past(const std::byte* address, std::size_t distance) {
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + distance));
+}
+
+template <class Size>
+void deal_batch(const std::byte* record, Size size, std::span<const std::uint64_t> ordinals, const classifier& sorter,
+                cursor* cursors) {
+  const auto bucket_of = sorter.lookup();
+  cursor* spare = cursors;
+  for (const std::uint64_t ordinal : ordinals) {
+    cursor* target = cursors + bucket_of(ordinal);
+    // A key that differs from call to call, as for a shuffle, must still lose no record.
+    if (target->next == target->end) [[unlikely]] {
+      while (spare->next == spare->end) ++spare;
+      target = spare;
+    }
+    std::byte* const place = std::exchange(target->next, target->next + size);
+    prefetch_past(place, size + 64);
+    prefetch_past(record, 2 * batch * size);
+    std::memcpy(place, std::exchange(record, record + size), size);
+  }
+}
 
 class record_sorter {
  public:
@@ -79,7 +57,7 @@ class record_sorter {
     const std::size_t wanted = std::clamp(std::max(in.size / ideal, input.count()), std::size_t{4}, most_buckets);
     const std::vector<std::uint64_t> sample = sample_of(input, in.size, std::max(wanted * samples_per_bucket, batch));
     if (std::ranges::is_sorted(sample) && in_order(input)) return join_records(in, out, type_.size, owner_);
-    const std::vector<stretch> buckets = deal(input, classifier(sample, wanted), out, in.size);
+    const std::vector<stretch> buckets = deal(input, classifier::fitted_to(sample, wanted), out, in.size);
     in.release();
     sort_buckets(buckets, in.size);
   }
@@ -103,7 +81,7 @@ class record_sorter {
     std::array<std::uint64_t, batch> ordinals;
     input.visit(lo, hi, batch, [&](const std::byte* records, std::size_t /*position*/, std::size_t count) {
       type_.ordinals_of(records, count, ordinals.data());
-      visit(records, std::span<const std::uint64_t>(ordinals.data(), count));
+      visit(records, std::span(ordinals.data(), count));
     });
   }
 
@@ -125,15 +103,7 @@ class record_sorter {
 
   std::vector<stretch> deal(const chunks& input, const classifier& sorter, std::byte* out, std::size_t size) const {
     std::vector<std::vector<std::size_t>> counts(input.count());
-    input.for_each([&](std::size_t chunk) {
-      counts[chunk].resize(sorter.buckets());
-      with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1),
-                    [&](const std::byte* /*records*/, std::span<const std::uint64_t> ordinals) {
-                      const auto bucket_of = sorter.lookup();
-                      std::size_t* const own = counts[chunk].data();
-                      for (const std::uint64_t ordinal : ordinals) ++own[bucket_of(ordinal)];
-                    });
-    });
+    input.for_each([&](std::size_t chunk) { counts[chunk] = count_chunk(input, chunk, sorter); });
     prepare_pages(out, size * type_.size, owner_);
 
     std::vector<stretch> buckets(sorter.buckets());
@@ -150,26 +120,29 @@ class record_sorter {
     return buckets;
   }
 
+  [[nodiscard]] std::vector<std::size_t> count_chunk(const chunks& input, std::size_t chunk,
+                                                     const classifier& sorter) const {
+    std::vector<std::size_t> counts(sorter.buckets());
+    const auto count = [&](const std::byte* record, std::span<std::uint64_t> ordinals) {
+      sorter.rescale(ordinals);
+      const auto bucket_of = sorter.lookup();
+      const std::size_t size = type_.size;
+      std::size_t* const own = counts.data();
+      for (const std::uint64_t ordinal : ordinals) {
+        prefetch_past(std::exchange(record, record + size), 2 * batch * size);
+        ++own[bucket_of(ordinal)];
+      }
+    };
+    with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1), count);
+    return counts;
+  }
+
   void deal_chunk(const chunks& input, std::size_t chunk, const classifier& sorter, cursor* cursors) const {
-    cursor* spare = cursors;
-    with_record_size(type_.size, [&](auto size) {
-      with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1),
-                    [&, cursors](const std::byte* record, std::span<const std::uint64_t> ordinals) {
-                      const auto bucket_of = sorter.lookup();
-                      cursor* const own = cursors;
-                      for (const std::uint64_t ordinal : ordinals) {
-                        cursor* target = own + bucket_of(ordinal);
-                        // A key that differs from call to call, as for a shuffle, must still lose no record.
-                        if (target->next == target->end) [[unlikely]] {
-                          while (spare->next == spare->end) ++spare;
-                          target = spare;
-                        }
-                        std::byte* const place = std::exchange(target->next, target->next + size);
-                        __builtin_prefetch(place + size + 64, 1);
-                        std::memcpy(place, std::exchange(record, record + size), size);
-                      }
-                    });
-    });
+    const auto deal = [&](const std::byte* records, std::span<std::uint64_t> ordinals) {
+      sorter.rescale(ordinals);
+      with_record_size(type_.size, [&](auto size) { deal_batch(records, size, ordinals, sorter, cursors); });
+    };
+    with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1), deal);
   }
 
   /// A bucket that is a large share of the whole gets all workers. The rest are shared out between them.
@@ -193,7 +166,7 @@ class record_sorter {
   }
 
   void sort_in_place(const stretch& bucket, std::size_t whole) const {
-    // The least and the greatest of a sample never share a bucket, unless the key changes its answers.
+    // Only a key that changes its answers leaves everything in one bucket.
     if (bucket.size == whole) return;
     const sort_source in_place{{&bucket, 1}, bucket.size};
     if (in_order(chunks(in_place, type_.size, owner_))) return;
@@ -237,11 +210,9 @@ placed_array<ranked> sort_ranks(placed_array<ranked> ranks, const run& owner) {
 }
 
 placed_array<void*> in_ranked_order(std::span<void* const> places, std::span<const ranked> ranks, const run& owner) {
-  constexpr std::size_t chunk = 16384;
   placed_array<void*> out(owner.allocate<void*>(ranks.size()), ranks.size());
-  owner.for_each_task((ranks.size() + chunk - 1) / chunk, [&](std::size_t index) {
-    const std::size_t end = std::min((index + 1) * chunk, ranks.size());
-    for (std::size_t i = index * chunk; i < end; ++i) out[i] = places[ranks[i].index];
+  for_each_slice(ranks.size(), owner, [&](std::size_t lo, std::size_t hi) {
+    for (; lo < hi; ++lo) out[lo] = places[ranks[lo].index];
   });
   return out;
 }

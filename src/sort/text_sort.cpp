@@ -1,9 +1,12 @@
 // Strings are sorted by their first seven bytes, as integers. Each group that ties goes on with the next seven.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <vector>
 
+#include "exec/lower_to.hpp"
 #include "sort/cache_sort.hpp"
+#include "sort/chunks.hpp"
 
 namespace numastream::detail {
 namespace {
@@ -48,7 +51,11 @@ class text_sorter {
 
   // Seven bytes, big-endian, and then how many the text has from here, so that "a" sorts before "a\0".
   void load_ordinals(std::span<ranked> keys, std::size_t depth) const {
-    for (ranked& key : keys) {
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      // After the first round, both the views and their texts lie at random.
+      __builtin_prefetch(&texts_[keys[std::min(i + 16, keys.size() - 1)].index]);
+      __builtin_prefetch(rest_of(keys[std::min(i + 8, keys.size() - 1)], depth).data());
+      ranked& key = keys[i];
       const std::string_view rest = rest_of(key, depth);
       std::uint64_t bytes = 0;
       if (rest.size() >= sizeof bytes) {
@@ -61,10 +68,10 @@ class text_sorter {
   }
 
   // Paths and URLs share long prefixes, which would otherwise take a round for every seven bytes.
-  [[nodiscard]] std::size_t skip_shared_prefix(const group& tied) const {
+  [[nodiscard]] std::size_t shared_depth(const group& tied, std::span<const ranked> some) const {
     std::string_view shared = rest_of(tied.keys[0], tied.depth);
-    for (std::size_t i = 1; i < tied.keys.size() && !shared.empty(); ++i) {
-      const std::string_view rest = rest_of(tied.keys[i], tied.depth);
+    for (std::size_t i = 0; i < some.size() && !shared.empty(); ++i) {
+      const std::string_view rest = rest_of(some[i], tied.depth);
       if (rest.starts_with(shared)) continue;
       shared = {shared.begin(), std::ranges::mismatch(shared, rest).in1};
     }
@@ -81,14 +88,15 @@ class text_sorter {
   }
 
   void sort_round_in_parallel(const group& tied, std::vector<group>& ties, const run& owner) const {
-    constexpr std::size_t chunk = 4096;
     const std::size_t size = tied.keys.size();
-    const std::size_t depth = skip_shared_prefix(tied);
+    std::atomic<std::size_t> depth = endless;
+    for_each_slice(size, owner, [&](std::size_t lo, std::size_t hi) {
+      if (depth > tied.depth) lower_to(depth, shared_depth(tied, tied.keys.subspan(lo, hi - lo)));
+    });
     placed_array<ranked> loaded(owner.allocate<ranked>(size), size);
-    owner.for_each_task((size + chunk - 1) / chunk, [&](std::size_t index) {
-      const std::span<ranked> some = std::span(loaded).subspan(index * chunk, std::min(chunk, size - (index * chunk)));
-      std::ranges::copy(tied.keys.subspan(index * chunk, some.size()), some.begin());
-      load_ordinals(some, depth);
+    for_each_slice(size, owner, [&](std::size_t lo, std::size_t hi) {
+      std::ranges::copy(tied.keys.subspan(lo, hi - lo), &loaded[lo]);
+      load_ordinals({&loaded[lo], hi - lo}, depth);
     });
     const stretch all{loaded.data(), size};
     sort_ranks({{&all, 1}, size, [&] { loaded = {}; }}, tied.keys.data(), owner);
@@ -107,7 +115,7 @@ class text_sorter {
       if (next.keys.size() <= 16) {
         sort_by_comparing(next);
       } else {
-        const std::size_t depth = skip_shared_prefix(next);
+        const std::size_t depth = shared_depth(next, next.keys);
         load_ordinals(next.keys, depth);
         sort_here(next.keys);
         find_ties(next.keys, depth, pending);
@@ -126,8 +134,18 @@ class text_sorter {
 
 placed_array<ranked> sort_texts(std::span<const std::string_view> texts, sort_order order, const run& owner) {
   placed_array<ranked> keys(owner.allocate<ranked>(texts.size()), texts.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = {.index = i, .ordinal = 0};
-  text_sorter(texts, order).sort(keys, owner);
+  // Only texts that all differ can be turned round, or the sort would not be stable.
+  const bool backwards = texts.size() > 1 && sorts_before(texts[1], texts[0], order);
+  std::atomic<bool> monotonic = true;
+  for_each_slice(keys.size(), owner, [&](std::size_t lo, std::size_t hi) {
+    for (std::size_t i = std::max<std::size_t>(lo, 1); i < hi && monotonic.load(std::memory_order_relaxed); ++i) {
+      if (sorts_before(texts[i], texts[i - 1], order) != backwards) monotonic = false;
+    }
+  });
+  for_each_slice(keys.size(), owner, [&, turned = monotonic && backwards](std::size_t lo, std::size_t hi) {
+    for (; lo < hi; ++lo) keys[lo] = {.index = turned ? keys.size() - 1 - lo : lo, .ordinal = 0};
+  });
+  if (!monotonic) text_sorter(texts, order).sort(keys, owner);
   return keys;
 }
 

@@ -9,10 +9,12 @@ element_buffer::element_buffer(element_buffer&& other) noexcept
     : codec_(other.codec_),
       memory_(std::move(other.memory_)),
       size_(std::exchange(other.size_, 0)),
-      capacity_(std::exchange(other.capacity_, 0)) {}
+      capacity_(std::exchange(other.capacity_, 0)),
+      borrowed_(std::move(other.borrowed_)) {}
 
 void element_buffer::reset(std::size_t capacity, const run& owner) {
   codec_->destroy(memory_.data(), std::exchange(size_, 0));
+  borrowed_.clear();
   if (capacity <= capacity_) return;
   release();
   memory_ = codec_->allocate(capacity, owner);
@@ -21,34 +23,38 @@ void element_buffer::reset(std::size_t capacity, const run& owner) {
 
 void element_buffer::release() noexcept {
   codec_->destroy(memory_.data(), std::exchange(size_, 0));
+  borrowed_.clear();
   memory_ = {};
   capacity_ = 0;
 }
 
-void paged_run::write(const void* elements, std::size_t count, const sort_rules& rules, std::size_t page_cost,
-                      spill_file& file) {
+void paged_run::write_page(sorted_view elements, std::size_t count, const sort_rules& rules, std::size_t page_cost,
+                           spill_file& file, bytes& scratch) {
   const element_codec& codec = rules.codec;
-  const auto* next = static_cast<const std::byte*>(elements);
-  bytes encoded;
-  for (const std::size_t end = size_ + count; size_ < end;) {
-    page added{.file = &file, .offset = 0, .bytes = 0, .first_bytes = codec.size, .start = size_, .cost = 0};
-    std::size_t taken = 0;
-    if (codec.is_record) {
-      taken = std::clamp<std::size_t>(page_cost / rules.working_bytes, 1, end - size_);
-      added.cost = taken * rules.working_bytes;
-      added.bytes = taken * codec.size;
-    } else {
-      for (encoded.clear(); size_ + taken < end && added.cost < page_cost; ++taken) {
-        added.cost += rules.working_bytes + codec.write(encoded, next + (taken * codec.size));
-        if (taken == 0) added.first_bytes = encoded.size();
-      }
-      added.bytes = encoded.size();
-    }
-    added.offset = file.append({codec.is_record ? next : encoded.data(), added.bytes});
-    pages_.push_back(added);
+  page added{.file = &file, .offset = 0, .bytes = 0, .first_bytes = codec.size, .start = size_, .cost = 0};
+  std::span<const std::byte> content;
+  if (elements.records != nullptr) {
+    const std::size_t taken = std::clamp<std::size_t>(page_cost / rules.working_bytes, 1, count - size_);
+    content = {static_cast<const std::byte*>(elements.records) + (size_ * codec.size), taken * codec.size};
+    added.cost = taken * rules.working_bytes;
     size_ += taken;
-    next += taken * codec.size;
+  } else {
+    const auto ahead = [&](std::size_t distance) { return elements.places[std::min(size_ + distance, count - 1)]; };
+    for (scratch.clear(); size_ < count && added.cost < page_cost; ++size_) {
+      __builtin_prefetch(ahead(32));
+      if (codec.is_record) {
+        scratch.append(ahead(0), codec.size);
+      } else {
+        added.cost += codec.write(scratch, ahead(0), ahead(16));
+      }
+      added.cost += rules.working_bytes;
+      if (size_ == added.start) added.first_bytes = scratch.size();
+    }
+    content = scratch;
   }
+  added.offset = file.append(content);
+  added.bytes = content.size();
+  pages_.push_back(added);
 }
 
 void paged_run::append(const paged_run& later) {
@@ -81,6 +87,7 @@ void paged_run::read(std::size_t lo, std::size_t hi, element_buffer& into) const
           ++into.size_;
         }
       }
+      if (codec.borrows) into.borrowed_.push_back(std::move(encoded));
     }
     lo = end;
   }

@@ -33,6 +33,7 @@ class element_buffer {
   placed_memory memory_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  std::vector<bytes> borrowed_;  // The pages that the elements point into, if they do.
 };
 
 /// A sequence of elements on disk, in pages that can be read on their own. The files must outlive it.
@@ -47,8 +48,9 @@ class paged_run {
     std::size_t cost;         ///< What its elements take while they are being sorted.
   };
 
-  /// Appends elements, in pages that cost about `page_cost`.
-  void write(const void* elements, std::size_t count, const sort_rules& rules, std::size_t page_cost, spill_file& file);
+  /// Writes the next page of `count` elements, which costs about `page_cost`.
+  void write_page(sorted_view elements, std::size_t count, const sort_rules& rules, std::size_t page_cost,
+                  spill_file& file, bytes& scratch);
   void append(const paged_run& later);
 
   /// Adds the elements `[lo, hi)` to `into`, which has room for them.

@@ -53,9 +53,9 @@ std::size_t run_store::worker_bytes() const { return std::max<std::size_t>(share
 
 std::size_t run_store::page_cost() const { return std::clamp<std::size_t>(worker_bytes() / 1024, 4096, 524288); }
 
-paged_run run_store::sort_and_write(const sort_source& elements) {
+paged_run run_store::sort_and_write(const sort_source& elements, const sort_rules& rules) {
   paged_run written;
-  rules_.sort(elements, owner_.inner(), [&](const void* sorted) {
+  rules.sort(elements, owner_.inner(), [&](sorted_view sorted) {
     std::unique_lock lock(mutex_);
     if (files_.size() < std::min(2 * owner_.seats(), most_files)) {
       files_.emplace_back(owner_);
@@ -64,25 +64,23 @@ paged_run run_store::sort_and_write(const sort_source& elements) {
     }
     spill_file& file = files_.back();
     lock.unlock();
-    // In slices, so that a stop need not wait for a large run to reach the disk.
-    const std::size_t slice = 1 + (256 * page_cost() / rules_.working_bytes);
-    for (std::size_t done = 0; done < elements.size; done += slice) {
+    for (bytes scratch; written.size() < elements.size;) {
       owner_.stop()();
-      written.write(static_cast<const std::byte*>(sorted) + (done * rules_.codec.size),
-                    std::min(slice, elements.size - done), rules_, page_cost(), file);
+      written.write_page(sorted, elements.size, rules, page_cost(), file, scratch);
     }
   });
   return written;
 }
 
 void run_store::add(place where, const sort_source& elements) {
-  paged_run written = sort_and_write(elements);
+  paged_run written = sort_and_write(elements, rules_);
   const std::scoped_lock lock(mutex_);
   added_.emplace(where, std::move(written));
 }
 
 // A part is merged by sorting it again. That is as fast as a heap of runs, and needs no second algorithm for each key.
 std::vector<paged_run> run_store::merge_neighbours(const std::vector<paged_run>& runs) {
+  const sort_rules& rules = rules_.for_merging != nullptr ? *rules_.for_merging : rules_;
   std::size_t largest_page = 1;
   for (const paged_run& each : runs) {
     for (const paged_run::page& page : each.pages()) largest_page = std::max(largest_page, page.cost);
@@ -93,7 +91,7 @@ std::vector<paged_run> run_store::merge_neighbours(const std::vector<paged_run>&
   owner_.for_each_task(groups, [&](std::size_t group) {
     const std::size_t first = group * runs.size() / groups;
     const std::size_t last = (group + 1) * runs.size() / groups;
-    plans[group].emplace(std::span(runs).subspan(first, last - first), worker_bytes() / 4 * 3, rules_, owner_);
+    plans[group].emplace(std::span(runs).subspan(first, last - first), worker_bytes() / 4 * 3, rules, owner_);
   });
 
   struct part {
@@ -110,7 +108,7 @@ std::vector<paged_run> run_store::merge_neighbours(const std::vector<paged_run>&
   owner_.for_each_task(parts.size(), [&](std::size_t task) {
     element_buffer loaded = plans[parts[task].group]->load(parts[task].index);
     const stretch all{loaded.at(0), loaded.size()};
-    parts[task].merged = sort_and_write({{&all, 1}, all.size, [&] { loaded.release(); }});
+    parts[task].merged = sort_and_write({{&all, 1}, all.size, [&] { loaded.release(); }}, rules);
   });
 
   std::vector<paged_run> merged(groups);

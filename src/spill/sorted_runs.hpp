@@ -30,7 +30,7 @@ class run_store {
 
  private:
   [[nodiscard]] std::size_t page_cost() const;
-  paged_run sort_and_write(const sort_source& elements);
+  paged_run sort_and_write(const sort_source& elements, const sort_rules& rules);
   std::vector<paged_run> merge_neighbours(const std::vector<paged_run>& runs);
 
   const sort_rules& rules_;

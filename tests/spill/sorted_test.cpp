@@ -120,6 +120,15 @@ TEST(spilled_sort, one_position_may_outgrow_the_budget) {
   EXPECT_TRUE(ns::of(1).on(budgets()[1]).flat_map(all).sorted().to_vector() == stably_sorted(texts, std::less()));
 }
 
+TEST(spilled_sort, strings_of_any_length_sort_both_ways) {
+  const auto texts = made(40'000, [](u64 i) { return std::string(scrambled(i) % 300, "\0a\xff"[i % 3]); });
+  for (const ns::executor& exec : budgets()) {
+    const auto sort = [&](ns::sort_order order) { return ns::from(texts).on(exec).sorted(order).to_vector(); };
+    EXPECT_TRUE(sort(ns::ascending) == stably_sorted(texts, std::less()));
+    EXPECT_TRUE(sort(ns::descending) == stably_sorted(texts, std::greater()));
+  }
+}
+
 struct unhooked_person {
   std::string name;
 };

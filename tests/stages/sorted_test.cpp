@@ -72,6 +72,40 @@ TEST(sorted, strings_are_stable_by_key_comparator_and_top) {
   }
 }
 
+TEST(sorted, strings_in_order_or_reversed_keep_their_ties_in_order) {
+  for (const int run : {1, 3}) {
+    std::vector<keyed> items;
+    for (int i = 0; i < 10'000; ++i) items.emplace_back(std::to_string(10'000 + ((i + run - 1) / run)), i);
+    EXPECT_TRUE(ns::from(items).sorted_by(&keyed::first).to_vector() == items);
+    EXPECT_TRUE(ns::from(items).sorted_by(&keyed::first, ns::descending).to_vector() ==
+                stably_sorted(items, [](const keyed& a, const keyed& b) { return a.first > b.first; }));
+  }
+}
+
+TEST(sorted, top_is_the_start_of_the_sort_for_numbers) {
+  const auto check = [](auto make) {
+    std::mt19937 random(3);
+    for (const unsigned spread : {1U, 7U, 1'000'000U}) {
+      std::vector<std::pair<decltype(make(0)), int>> items;
+      for (int i = 0; i < 30'000; ++i) items.emplace_back(make(static_cast<int>(random() % spread) - 3), i);
+      const auto positions = [&](auto stream) { return stream.map([](const auto& each) { return each.second; }); };
+      for (const ns::sort_order order : {ns::ascending, ns::descending}) {
+        const auto sort = [&](const ns::executor& exec) {
+          return ns::from(items).on(exec).sorted_by(&decltype(items)::value_type::first, order);
+        };
+        const std::vector<int> all = positions(sort(ns::executor::standard())).to_vector();
+        for (const ns::executor& exec : some_executors()) {
+          for (const int count : {1, 100, 1000}) {
+            EXPECT_EQ(positions(sort(exec).limit(count)).to_vector(), std::vector(all.begin(), all.begin() + count));
+          }
+        }
+      }
+    }
+  };
+  check([](int x) { return x % 5 == 2 ? INT64_MAX : x % 5 == 1 ? INT64_MIN : x; });
+  check([](int x) { return x % 3 == 0 ? NAN : x == 1 ? -0.0 : x == 2 ? 0.0 : x; });
+}
+
 TEST(sorted, keys_may_name_an_element_type_that_is_kept_as_another) {
   using entry = std::map<std::string, int>::value_type;
   const std::map<std::string, int> counts{

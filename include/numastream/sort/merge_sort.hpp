@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <functional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "numastream/exec/run.hpp"
 #include "numastream/machine/placed_array.hpp"
 #include "numastream/sort/records.hpp"
+#include "numastream/support/inline.hpp"
 
 namespace numastream::detail {
 
@@ -30,16 +32,35 @@ std::size_t taken_from_left(const T* left, std::size_t left_size, const T* right
   return lo;
 }
 
-/// std::merge without its branch, which random input mispredicts half the time. Runs already in order are just copied.
+/// std::merge without its branch, which random input mispredicts half the time.
+/// Stretches that do not interleave, as in input that is partly sorted or reversed, are just copied.
 template <class T, class Less>
 void merge(const T* left, const T* left_end, const T* right, const T* right_end, T* out, const Less& less) {
+  constexpr std::ptrdiff_t stride = 16;
   if (left != left_end && right != right_end && less(*right, left_end[-1])) {
-    while (left != left_end && right != right_end) {
+    if (less(right_end[-1], *left)) {
+      std::copy(left, left_end, std::copy(right, right_end, out));
+      return;
+    }
+    const auto step = [&]() NUMASTREAM_INLINE {
       const bool from_right = less(*right, *left);
       *out++ = *(from_right ? right : left);
       right += from_right;
       left += !from_right;
+    };
+    const auto leap = [&](const T*& from) NUMASTREAM_INLINE {
+      for (std::ptrdiff_t i = 0; i < stride; ++i) *out++ = *from++;
+    };
+    while (left_end - left >= stride && right_end - right >= stride) {
+      if (!less(*right, left[stride - 1])) {
+        leap(left);
+      } else if (less(right[stride - 1], *left)) {
+        leap(right);
+      } else {
+        for (std::ptrdiff_t i = 0; i < stride; ++i) step();
+      }
     }
+    while (left != left_end && right != right_end) step();
   }
   std::copy(right, right_end, std::copy(left, left_end, out));
 }
@@ -75,6 +96,7 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
   const auto start = [&](std::size_t piece) { return (size / pieces * piece) + (size % pieces * piece / pieces); };
   placed_array<T> merged(owner.allocate<T>(size), size);
   owner.for_each_task(pieces, [&](std::size_t piece) {
+    if (std::is_sorted(items.data() + start(piece), items.data() + start(piece + 1), std::cref(less))) return;
     merge_sort_here(items.data() + start(piece), merged.data() + start(piece), start(piece + 1) - start(piece), less);
   });
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -34,10 +35,13 @@ struct by_key {
 template <class Less, class T>
 struct sort_key {
   using type = void*;  // A comparator has none.
+  static constexpr bool makes_text = false;
 };
 template <class Key, class T>
 struct sort_key<by_key<Key>, T> {
-  using type = std::remove_cvref_t<std::invoke_result_t<const Key&, const T&>>;
+  using found = std::invoke_result_t<const Key&, const T&>;
+  using type = std::remove_cvref_t<found>;
+  static constexpr bool makes_text = std::same_as<std::remove_cv_t<found>, std::string>;
 };
 template <class Less, class T>
 using sort_key_t = typename sort_key<Less, T>::type;
@@ -64,11 +68,12 @@ constexpr bool copies_records(sort_method method) {
 template <class T, class Less>
 consteval std::size_t working_bytes() {
   constexpr std::size_t ranks = sizeof(void*) + sizeof(ranked);
+  constexpr std::size_t made_key = sort_key<Less, T>::makes_text ? 3 * sizeof(std::string) : 0;  // A guess.
   switch (method_for<T, Less>()) {
     case sort_method::rank_numbers:
       return sizeof(T) + ranks + std::max(sizeof(T), sizeof(ranked));
     case sort_method::rank_texts:
-      return sizeof(T) + ranks + std::max(sizeof(T), sizeof(std::string_view) + (2 * sizeof(ranked)));
+      return sizeof(T) + ranks + made_key + std::max(sizeof(T), sizeof(std::string_view) + (2 * sizeof(ranked)));
     case sort_method::merge_places:
       return (2 * sizeof(T)) + (2 * sizeof(void*));
     default:
@@ -96,10 +101,11 @@ placed_array<T> rearranged(std::size_t size, const run& owner, PlaceOf place_of)
 template <class T, class Key>
 placed_array<T> deal_records(const sort_source& in, const by_key<Key>& less, const run& owner) {
   const auto ordinals_of = [&](const void* records, std::size_t count, std::uint64_t* ordinals) {
-    const sort_order order = less.order;
-    for (std::size_t i = 0; i < count; ++i) {
-      ordinals[i] = ordinal_of(std::invoke(less.key, static_cast<const T*>(records)[i]), order);
-    }
+    const auto loop = [=, &key = less.key, order = less.order](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+      for (; lo < hi; ++lo) ordinals[lo] = ordinal_of(std::invoke(key, static_cast<const T*>(records)[lo]), order);
+      return true;
+    };
+    call_vectorised<T>(loop, 0, count);
   };
   placed_memory memory = owner.allocate<T>(in.size);
   sort_records(in, memory.data(), {sizeof(T), ordinals_of}, owner);
@@ -120,12 +126,24 @@ placed_array<ranked> rank_by_key(const placed_array<void*>& places, const by_key
   if constexpr (ordinal_key<std::remove_cvref_t<found>>) {
     const auto rank = [=](std::size_t i) { return ranked{.index = i, .ordinal = ordinal_of(key_at(i), order)}; };
     return sort_ranks(tabulate<ranked>(places.size(), owner, rank), owner);
-  } else if constexpr (std::same_as<std::remove_cv_t<found>, std::string>) {
+  } else if constexpr (sort_key<by_key<Key>, T>::makes_text) {
     // Strings that are made on request must be kept while their views are sorted.
     const placed_array<std::string> keys = tabulate<std::string>(places.size(), owner, key_at);
     return by_text([key = keys.data()](std::size_t i) -> const std::string& { return key[i]; });
   } else {
     return by_text(key_at);
+  }
+}
+
+/// The addresses of the elements, in stable sorted order.
+template <class T, class Less>
+placed_array<void*> sorted_places(const sort_source& in, const Less& less, const run& owner) {
+  placed_array<void*> places = places_of(in, sizeof(T), owner);
+  if constexpr (method_for<T, Less>() == sort_method::merge_places) {
+    const auto by_place = [&](void* a, void* b) { return less(*static_cast<const T*>(a), *static_cast<const T*>(b)); };
+    return merge_sort(std::move(places), by_place, owner);
+  } else {
+    return in_ranked_order(places, rank_by_key<T>(places, less, owner), owner);
   }
 }
 
@@ -141,15 +159,7 @@ placed_array<T> sort_elements(const sort_source& in, const Less& less, const run
     in.release();
     return merge_sort(std::move(items), less, owner);
   } else {
-    placed_array<void*> places = places_of(in, sizeof(T), owner);
-    if constexpr (method == sort_method::merge_places) {
-      const auto by_place = [&](void* a, void* b) {
-        return less(*static_cast<const T*>(a), *static_cast<const T*>(b));
-      };
-      places = merge_sort(std::move(places), by_place, owner);
-    } else {
-      places = in_ranked_order(places, rank_by_key<T>(places, less, owner), owner);
-    }
+    const placed_array<void*> places = sorted_places<T>(in, less, owner);
     return rearranged<T>(in.size, owner, [place = places.data()](std::size_t i) { return place[i]; });
   }
 }

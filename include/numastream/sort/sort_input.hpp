@@ -8,11 +8,19 @@
 #include <type_traits>
 #include <vector>
 
+#include "numastream/keys/ordering.hpp"
 #include "numastream/pipeline/node.hpp"
 #include "numastream/spill/budget.hpp"
 #include "numastream/spill/element_codec.hpp"
 
 namespace numastream::detail {
+
+/// Sorted records side by side, or else the places of elements that have not moved. Those are then destroyed in the
+/// order in which they were made, which is several times faster for the heap.
+struct sorted_view {
+  const void* records = nullptr;
+  void* const* places = nullptr;
+};
 
 /// How the compiled half sorts elements whose type it does not know.
 struct sort_rules {
@@ -21,8 +29,13 @@ struct sort_rules {
   std::size_t working_bytes;
   function_ref<bool(const void*, const void*)> less;
   /// Lends the sorted elements to `use`.
-  function_ref<void(const sort_source&, const run&, function_ref<void(const void*)> use)> sort;
+  function_ref<void(const sort_source&, const run&, function_ref<void(sorted_view)> use)> sort;
+  /// Set if runs can be merged as a cheaper type that is written the same way.
+  const sort_rules* for_merging = nullptr;
 };
+
+/// Rules that merge runs of `std::string` as views into their pages, with no allocation for each.
+const sort_rules& text_merging_rules(sort_order order);
 
 /// The result of a sort that went to disk.
 class spilled_elements {
@@ -49,8 +62,7 @@ class sort_input {
   void take_all(Node& node, const extent& positions) {
     execute(node, owner_, plan(positions, needs_order<Node>(positions)), [&](const block& at) {
       lane& own = begin_block(at);
-      const bool more =
-          for_each_piece(node, at, [&](std::size_t lo, std::size_t hi) { return fill<T>(own, node, at, lo, hi); });
+      const bool more = fill<T>(own, node, at);
       make_room(own, 0);
       return more;
     });
@@ -84,30 +96,34 @@ class sort_input {
   };
 
   template <class T, node Node>
-  bool fill(lane& own, Node& node, const block& at, std::size_t lo, std::size_t hi) {
+  bool fill(lane& own, Node& node, const block& at) {
     using reference = reference_of<Node>;
-    if constexpr (Node::shape.at_most_one && !Node::shape.sequenced && std::is_trivially_destructible_v<T>) {
-      // With room for the most that these positions can yield, the cursor is a local and nothing is checked.
-      for (std::size_t count = 0; lo < hi; lo += count) {
-        count = std::min(hi - lo, 1 + (16384 / sizeof(T)));
-        if (static_cast<std::size_t>(own.end - own.next) < count * sizeof(T)) make_room(own, count);
-        auto* place = reinterpret_cast<T*>(own.next);
-        const bool more = node.push(at, lo, lo + count, [&](reference item) NUMASTREAM_INLINE {
-          ::new (static_cast<void*>(place++)) T(static_cast<reference>(item));
-          return true;
-        });
-        own.next = reinterpret_cast<std::byte*>(place);
-        if (!more) return false;
-      }
+    const auto add_one = [&](reference item) NUMASTREAM_INLINE {
+      if (own.next == own.end || own.uncounted_heap > own.chunk_bytes / 16) make_room(own, 1);
+      const T* const kept = ::new (static_cast<void*>(own.next)) T(static_cast<reference>(item));
+      own.next += sizeof(T);
+      own.uncounted_heap += detail::heap_bytes(*kept);
       return true;
+    };
+    if constexpr (std::is_trivially_destructible_v<T>) {
+      const auto add_burst = [&](std::size_t lo, std::size_t hi, const auto& loop) {
+        bool more = true;
+        for (std::size_t count = 0; more && lo < hi; lo += count) {
+          count = std::min(hi - lo, 1 + (16384 / sizeof(T)));
+          if (static_cast<std::size_t>(own.end - own.next) < count * sizeof(T)) make_room(own, count);
+          auto* place = reinterpret_cast<T*>(own.next);
+          const auto add = [&](reference item) NUMASTREAM_INLINE {
+            ::new (static_cast<void*>(place++)) T(static_cast<reference>(item));
+            return true;
+          };
+          more = loop(add, lo, lo + count);
+          own.next = reinterpret_cast<std::byte*>(place);
+        }
+        return more;
+      };
+      return push_block(node, at, with_bursts(add_one, add_burst));
     } else {
-      return node.push(at, lo, hi, [&](reference item) NUMASTREAM_INLINE {
-        if (own.next == own.end || own.uncounted_heap > own.chunk_bytes / 16) make_room(own, 1);
-        const T* const kept = ::new (static_cast<void*>(own.next)) T(static_cast<reference>(item));
-        own.next += sizeof(T);
-        own.uncounted_heap += detail::heap_bytes(*kept);
-        return true;
-      });
+      return push_block(node, at, add_one);
     }
   }
 

@@ -23,9 +23,11 @@ struct element_codec {
   placed_memory (*allocate)(std::size_t count, const run& owner);
   void (*destroy)(void* elements, std::size_t count) noexcept;
   bool is_record;
+  bool borrows = false;  ///< What `read` makes points into its input.
   /// These two are null for a record, whose bytes are written as they are, and for a type that cannot spill.
-  /// `write` returns the element's `heap_bytes`. `read` constructs it at `place`.
-  std::size_t (*write)(bytes& out, const void* element) = nullptr;
+  /// `write` returns the element's `heap_bytes`, and prefetches for one that is `upcoming`.
+  /// `read` constructs it at `place`.
+  std::size_t (*write)(bytes& out, const void* element, const void* upcoming) = nullptr;
   void (*read)(std::span<const std::byte>& in, void* place) = nullptr;
 };
 
@@ -38,7 +40,11 @@ consteval element_codec make_codec() {
       .destroy = [](void* elements, std::size_t count) noexcept { std::destroy_n(static_cast<T*>(elements), count); },
       .is_record = is_record<T>};
   if constexpr (!is_record<T> && spillable<T>) {
-    codec.write = [](bytes& out, const void* element) {
+    codec.write = [](bytes& out, const void* element, [[maybe_unused]] const void* upcoming) {
+      if constexpr (standard<T> && requires(const T& items) { items.data(); }) {
+        __builtin_prefetch(static_cast<const T*>(upcoming)->data());
+        __builtin_prefetch(static_cast<const T*>(upcoming)->data() + static_cast<const T*>(upcoming)->size());
+      }
       detail::put(out, *static_cast<const T*>(element));
       return detail::heap_bytes(*static_cast<const T*>(element));
     };

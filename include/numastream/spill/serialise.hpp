@@ -69,6 +69,13 @@ inline std::span<const std::byte> take_sized(std::span<const std::byte>& in) {
   return std::exchange(in, in.subspan(size)).first(size);
 }
 
+/// Reads a `std::string` as a view into its input.
+inline std::string_view take_text(std::span<const std::byte>& in) {
+  const std::size_t size = take_size(in);
+  if (size > in.size()) throw_read_past_end();
+  return {reinterpret_cast<const char*>(std::exchange(in, in.subspan(size)).data()), size};
+}
+
 struct field_writer {
   template <class Field>
   void operator()(const Field& field) const {
@@ -196,6 +203,8 @@ T take(std::span<const std::byte>& in) {
     return take_alternative<T>(take_size(in), in);
   } else if constexpr (rule == encoding::path) {
     return T(take<typename T::string_type>(in));
+  } else if constexpr (std::same_as<T, std::string>) {
+    return T(take_text(in));
   } else {
     return take_container<T>(in);
   }

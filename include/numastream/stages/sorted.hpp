@@ -7,6 +7,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "numastream/sort/sort.hpp"
 #include "numastream/sort/sort_input.hpp"
@@ -81,10 +82,17 @@ struct sorted_node {
     const auto compare = [&](const void* a, const void* b) -> bool {
       return less(*static_cast<const item*>(a), *static_cast<const item*>(b));
     };
-    const auto sort_run = [&](const sort_source& in, const run& alone, function_ref<void(const void*)> use) {
-      use(sort_elements<item>(in, less, alone).data());
+    const auto sort_run = [&](const sort_source& in, const run& alone, function_ref<void(sorted_view)> use) {
+      if constexpr (copies_records(method_for<item, Less>())) {
+        use({.records = sort_elements<item>(in, less, alone).data()});
+      } else {
+        use({.places = sorted_places<item>(in, less, alone).data()});
+      }
     };
-    const sort_rules rules{codec_of<item>, working, compare, sort_run};
+    sort_rules rules{codec_of<item>, working, compare, sort_run};
+    if constexpr (std::same_as<item, std::string> && std::same_as<Less, by_key<std::identity>>) {
+      rules.for_merging = &text_merging_rules(less.order);
+    }
     sort_input kept(rules, share, owner);
     kept.take_all<item>(upstream, positions);
     spilled = kept.merge_spilled();
@@ -112,14 +120,17 @@ struct top_node : sorted_node<Upstream, Less> {
     if (!selects(positions, share, owner)) return this->sort(positions, share, owner);
     require_an_end<Upstream>(positions);
     auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
-    this->items = rearranged<item>(best.size(), owner, [&](std::size_t i) { return std::addressof(best[i].value); });
+    std::vector<stretch> places;
+    places.reserve(best.size());
+    for (auto& each : best) places.push_back({std::addressof(each.value), 1});
+    this->items = sort_elements<item>({places, places.size()}, this->less, owner);
     return {.size = best.size()};
   }
 
   /// False where the workers would keep so much that it is faster to sort everything, or too much for the budget.
   [[nodiscard]] bool selects(const extent& positions, const memory_share& share, const run& owner) const {
     constexpr std::size_t guessed_heap = std::is_trivially_destructible_v<item> ? 0 : 256;
-    const std::size_t per_count = 4 * (sizeof(typename selection::entry) + guessed_heap) * owner.seats();
+    const std::size_t per_count = 4 * (sizeof(typename selection::entry) + 16 + guessed_heap) * owner.seats();
     return count <= most ||
            (count <= std::min(positions.size / 64, endless / per_count) && share.allows(count * per_count));
   }

@@ -97,6 +97,13 @@ std::vector<T> to_vector(Node& node, const run& owner) {
     result.resize(positions.size);
     construct_at_positions(result.data(), node, positions, owner);
   } else {
+    if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
+      if (placed_array<T>* const whole = node.whole_array()) {
+        reserve(whole->size());
+        for (T& item : *whole) result.push_back(std::move(item));
+        return result;
+      }
+    }
     const staging<T> staged(node, positions, owner);
     reserve(staged.size());
     staged.visit(0, staged.size(), [&](std::span<T> items) {
