@@ -62,7 +62,8 @@ void sort_input::count_gains(lane& own) {
   }
   // Such a type may own far more than it shows.
   if (!can_spill && own.cost / unchecked_bytes != (own.cost - gained) / unchecked_bytes) {
-    require_room(share_.used(), "sorting `" + std::string(rules_.codec.name) + "`, which has no `serialize` function,");
+    require_room(share_.used() / 2,
+                 "sorting `" + std::string(rules_.codec.name) + "`, which has no `serialize` function,");
   }
 }
 

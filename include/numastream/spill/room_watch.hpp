@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <type_traits>
-#include <utility>
 
 #include "numastream/exec/run.hpp"
 #include "numastream/spill/serialise.hpp"
@@ -18,7 +17,8 @@ template <class T>
 NUMASTREAM_INLINE inline void watch_room_for(const T& kept, const run& owner) {
   if constexpr (!std::is_trivially_destructible_v<T>) {
     if (owner.is_internal() || (unwatched_heap_bytes += detail::heap_bytes(kept)) < unchecked_bytes) return;
-    check_room(4 * std::exchange(unwatched_heap_bytes, 0), "keeping a stream's elements");
+    unwatched_heap_bytes = 0;
+    check_room(4 * unchecked_bytes, "keeping a stream's elements");
   }
 }
 
