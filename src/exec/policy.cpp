@@ -28,8 +28,9 @@ Policy parse(std::string_view text, const name_list& names, std::string_view wha
 
 std::size_t memory_size::parse(std::string_view text) {
   double amount = 0;
-  const char* const end = text.data() + text.size();
-  const auto [rest, failure] = std::from_chars(text.data(), end, amount, std::chars_format::fixed);
+  const char* const start = text.data();
+  const char* const end = start + text.size();
+  const auto [rest, failure] = std::from_chars(start, end, amount, std::chars_format::fixed);
   std::string unit(rest + (rest != end && *rest == ' ' ? 1 : 0), end);
   for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   if (const std::size_t power = std::string_view("KMGT").find(unit[0]); power != std::string_view::npos) {

@@ -72,14 +72,15 @@ TEST(keys, a_full_char_array_ends_with_its_field) {
 }
 
 TEST(grouping_by, many_keys_come_in_the_same_order_with_their_elements_in_order) {
+  const int size = support::sanitized ? 30'000 : 400'000;
   const auto key = [](int x) { return x % 7 == 0 ? 0 : x % 70'001; };
-  const auto expected = ns::range(0, 400'000).sequential().collect(ns::grouping_by(key));
+  const auto expected = ns::range(0, size).sequential().collect(ns::grouping_by(key));
   std::map<int, std::vector<int>> plain;
-  for (int x = 0; x < 400'000; ++x) plain[key(x)].push_back(x);
+  for (int x = 0; x < size; ++x) plain[key(x)].push_back(x);
   ASSERT_EQ(expected.size(), plain.size());
   for (const auto& [each, group] : plain) ASSERT_EQ(expected.at(each), group);
   for (const ns::executor& exec : support::executors()) {
-    EXPECT_TRUE(std::ranges::equal(ns::range(0, 400'000).on(exec).collect(ns::grouping_by(key)), expected));
+    EXPECT_TRUE(std::ranges::equal(ns::range(0, size).on(exec).collect(ns::grouping_by(key)), expected));
   }
 }
 

@@ -135,7 +135,7 @@ TEST(placed_array, is_a_contiguous_range_and_refuses_the_impossible) {
   EXPECT_THAT(second, ElementsAre(0, 1, 2));
   EXPECT_THAT([] { return ns::range(0, 3).to_array(ns::placement::on_node(999)); }, fails_with("no node 999"));
   EXPECT_THAT([] { return ns::range(0L, 1L << 62).to_array(); }, fails_with("do not fit"));
-  EXPECT_THAT([] { return ns::range(0L, 1L << 55).to_array(); }, fails_with("cannot allocate"));
+  EXPECT_THAT([] { return ns::range(0L, 1L << 55).to_array(); }, fails_with("needs 256 PiB more memory"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "numastream/numastream.hpp"
 #include "support/executors.hpp"
+#include "support/sanitizers.hpp"
 #include "support/throws.hpp"
 
 namespace {
@@ -78,12 +79,13 @@ struct awkward {
 };
 
 TEST(spliterator, may_split_unevenly_or_never_and_estimate_wrongly) {
-  const std::vector<int> expected = ns::range(0, 20'000).to_vector();
+  const int size = support::sanitized ? 1000 : 20'000;
+  const std::vector<int> expected = ns::range(0, size).to_vector();
   const ns::executor exec = support::simulated(4, ns::stealing::none);
   for (const int percent : {-1, 0, 1, 50, 100}) {
     for (const std::optional<std::size_t> estimate : {std::optional<std::size_t>(), {0}, {SIZE_MAX}, {1UL << 40U}}) {
-      EXPECT_EQ(ns::from(awkward{0, 20'000, percent, estimate}).on(exec).to_vector(), expected);
-      EXPECT_EQ(ns::from(awkward{0, 20'000, percent, estimate}).on(exec).skip(3).limit(2).sum(), 7);
+      EXPECT_EQ(ns::from(awkward{0, size, percent, estimate}).on(exec).to_vector(), expected);
+      EXPECT_EQ(ns::from(awkward{0, size, percent, estimate}).on(exec).skip(3).limit(2).sum(), 7);
     }
   }
   EXPECT_EQ(ns::from(awkward{0, INT_MAX, -1, {}}).find_first(), 0);
