@@ -32,9 +32,9 @@ auto with_advice(const Action& action) {
 file open_unlinked(const std::string& folder) {
   std::string name = folder + "/numastream-XXXXXX";
   const std::string description = "spill file in " + folder;
-  file opened(::mkostemp(name.data(), O_CLOEXEC), description);
-  ::unlink(name.c_str());
-  return opened;
+  const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor >= 0) ::unlink(name.c_str());
+  return {descriptor, description};
 }
 
 bool lies_in_memory(const file& opened) {
