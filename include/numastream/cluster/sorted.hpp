@@ -82,7 +82,7 @@ class sort_exchange {
     std::vector<const sample*> order;
     order.reserve(samples_.size());
     for (const sample& each : samples_) order.push_back(&each);
-    std::ranges::stable_sort(order, [&](auto* a, auto* b) { return comes_before(*a, b->value, b->place); });
+    std::ranges::sort(order, [&](auto* a, auto* b) { return a != b && comes_before(*a, b->value, b->place); });
     for (std::size_t rank = 1; rank < link_.size() && !order.empty(); ++rank) {
       splitters_.push_back(order[order.size() * rank / link_.size()]);
     }
