@@ -3,6 +3,7 @@
 #include <atomic>
 #include <exception>
 #include <thread>
+#include <vector>
 
 #include "exec/pass.hpp"
 #include "exec/signal.hpp"
@@ -10,23 +11,23 @@
 namespace numastream::detail {
 
 struct relay::state {
-  enum class turn : std::uint8_t { consumer, producer, abandoned, ended };
+  struct slot {
+    batch ready;
+    signal was_read;
+  };
 
-  void hand_to(turn next) {
-    whose = next;
-    changed.notify();
-  }
-
-  turn wait_while(turn current) {
-    changed.wait_until([&] { return whose != current; });
-    return whose;
-  }
+  slot& slot_of(std::size_t number) { return slots[number % slots.size()]; }
 
   std::function<void()> producer;
   std::thread thread;
   std::exception_ptr failure;
-  std::atomic<turn> whose{turn::consumer};
-  signal changed;
+  std::vector<slot> slots;  // The consumer may look once something has been posted.
+  std::size_t taken = 0;
+  std::atomic<std::size_t> posted{0};
+  std::atomic<std::size_t> read{0};
+  std::atomic<bool> ended{false};
+  std::atomic<bool> abandoned{false};
+  signal news;
 };
 
 relay::relay(std::function<void()> producer) : state_(std::make_unique<state>()) {
@@ -34,34 +35,49 @@ relay::relay(std::function<void()> producer) : state_(std::make_unique<state>())
 }
 
 relay::~relay() {
-  if (!state_->thread.joinable()) return;
-  state_->hand_to(state::turn::abandoned);
-  state_->thread.join();
+  state& shared = *state_;
+  if (!shared.thread.joinable()) return;
+  shared.abandoned = true;
+  for (std::size_t number = shared.read; number < shared.posted; ++number) shared.slot_of(number).was_read.notify();
+  shared.thread.join();
 }
 
-bool relay::next() {
+relay::batch relay::next() {
   state& shared = *state_;
-  if (shared.whose == state::turn::ended) return false;
-  shared.hand_to(state::turn::producer);
+  if (shared.read < shared.taken) shared.slot_of(shared.read++).was_read.notify();
   if (!shared.thread.joinable()) {
+    if (shared.ended) return {};
     shared.thread = std::thread([&shared] {
       try {
         shared.producer();
       } catch (...) {
         shared.failure = std::current_exception();
       }
-      shared.hand_to(state::turn::ended);
+      shared.ended = true;
+      shared.news.notify();
     });
   }
-  if (shared.wait_while(state::turn::producer) == state::turn::consumer) return true;
+  shared.news.wait_until([&] { return shared.posted > shared.taken || shared.ended; });
+  if (shared.posted > shared.taken) return shared.slot_of(shared.taken++).ready;
   shared.thread.join();
   if (shared.failure) std::rethrow_exception(shared.failure);
-  return false;
+  return {};
 }
 
-bool relay::offer() {
-  state_->hand_to(state::turn::consumer);
-  return state_->wait_while(state::turn::consumer) == state::turn::producer;
+void relay::make_room(std::size_t batches) { state_->slots = std::vector<state::slot>(batches); }
+
+std::size_t relay::post(const batch& ready) noexcept {
+  const std::size_t number = state_->posted;
+  state_->slot_of(number).ready = ready;
+  ++state_->posted;
+  state_->news.notify();
+  return number;
+}
+
+bool relay::wait_until_read(std::size_t number) noexcept {
+  state& shared = *state_;
+  shared.slot_of(number).was_read.wait_until([&] { return shared.read > number || shared.abandoned; });
+  return !shared.abandoned;
 }
 
 bool relay::nested() noexcept { return inside_block(); }

@@ -62,6 +62,45 @@ TEST(bursts, hand_on_what_came_before_a_failure) {
   }
 }
 
+TEST(bursts, take_any_number_of_results_from_a_gatherer) {
+  const auto repeat = [](long& seen, long x, auto& emit) {
+    for (long i = 0; i < (x == 700 ? 600'000 : x % 3); ++i) emit(++seen);
+  };
+  const auto gathered = [&](const ns::executor& exec) {
+    return ns::range(0L, 1500L).on(exec).gather([] { return 0L; }, repeat,
+                                                [](long seen, auto& emit) { emit(seen + 1); });
+  };
+  numbers expected = counting(601'501);
+  expected.erase(expected.begin());
+  for (const ns::executor& exec : {support::simulated(1), support::simulated(7)}) {
+    EXPECT_EQ(gathered(exec).to_vector(), expected);
+    EXPECT_EQ(gathered(exec).limit(300'000).max(), 300'000);
+  }
+}
+
+TEST(joining, puts_the_delimiter_between_long_stretches_too) {
+  std::string expected = "[0";
+  for (int i = 1; i < 40'000; ++i) expected += ", " + std::to_string(i);
+  const auto texts = ns::range(0, 40'000).map([](int i) { return std::to_string(i); }).to_vector();
+  for (const ns::executor& exec : support::executors()) {
+    EXPECT_EQ(ns::from(texts).on(exec).collect(ns::joining(", ", "[", "]")), expected + "]");
+  }
+}
+
+TEST(iteration, ends_soon_after_a_stop) {
+  for (const ns::executor& exec : support::executors()) {
+    std::stop_source stopper;
+    long last = 0;
+    const auto loop = [&] {
+      for (const long x : ns::range(0L, 9'000'000L).on(exec).stop_on(stopper.get_token())) {
+        if ((last = x) == 300'000) stopper.request_stop();
+      }
+    };
+    EXPECT_THROW(loop(), ns::cancelled);
+    EXPECT_LE(last, 301'000);
+  }
+}
+
 TEST(prefix_sum, may_overflow_within_a_block_where_no_running_total_does) {
   const numbers steps{INT64_MIN, 0, INT64_MAX, INT64_MAX};
   EXPECT_THAT(ns::from(steps).grain(2).scan(0L, std::plus()).to_vector(),

@@ -28,7 +28,7 @@ struct delegating_fold {
   }
   [[nodiscard]] state start() const { return downstream.start(); }
   template <class T>
-  NUMASTREAM_INLINE void add(state& so_far, T&& item) const {
+  NUMASTREAM_INLINE void add(auto& so_far, T&& item) const {
     downstream.add(so_far, std::forward<T>(item));
   }
   void merge(state& earlier, state&& later) const { downstream.merge(earlier, std::move(later)); }
@@ -39,6 +39,25 @@ struct delegating_fold {
   Downstream downstream;
 };
 
+/// The same for one that hands on at most one element for each, so that the other's tally serves it too.
+template <fold Downstream>
+struct tallying_fold : delegating_fold<Downstream> {
+  using delegating_fold<Downstream>::delegating_fold;
+  using delegating_fold<Downstream>::merge;
+  static constexpr bool tally_is_unbounded = requires { requires Downstream::tally_is_unbounded; };
+
+  [[nodiscard]] auto start_tally() const
+    requires requires(const Downstream& other) { other.start_tally(); }
+  {
+    return this->downstream.start_tally();
+  }
+  template <class Tally>
+    requires(!std::same_as<Tally, state_of<Downstream>>)
+  void merge(state_of<Downstream>& total, const Tally& tally) const {
+    this->downstream.merge(total, tally);
+  }
+};
+
 template <class E, class Function>
 struct checked_mapping {
   static_assert(check_function<Function, typename E::reference>());
@@ -46,7 +65,7 @@ struct checked_mapping {
 };
 
 template <class E, class Downstream, class Function>
-struct mapping_fold : delegating_fold<fold_for<Downstream, typename checked_mapping<E, Function>::type>> {
+struct mapping_fold : tallying_fold<fold_for<Downstream, typename checked_mapping<E, Function>::type>> {
   NUMASTREAM_INLINE void add(auto& so_far, typename E::reference item) const {
     this->downstream.add(so_far, detail::call(function, static_cast<typename E::reference>(item)));
   }
@@ -77,7 +96,7 @@ struct flat_mapping_fold : delegating_fold<fold_for<Downstream, typename flatten
 };
 
 template <class E, class Downstream, class Predicate>
-struct filtering_fold : delegating_fold<fold_for<Downstream, E>> {
+struct filtering_fold : tallying_fold<fold_for<Downstream, E>> {
   static_assert(check_predicate<Predicate, E>());
 
   NUMASTREAM_INLINE void add(auto& so_far, typename E::reference item) const {
@@ -88,7 +107,7 @@ struct filtering_fold : delegating_fold<fold_for<Downstream, E>> {
 };
 
 template <class E, class Downstream, class Finisher>
-struct finishing_fold : delegating_fold<fold_for<Downstream, E>> {
+struct finishing_fold : tallying_fold<fold_for<Downstream, E>> {
   [[nodiscard]] auto finish(state_of<fold_for<Downstream, E>>&& total, const run& owner) const {
     return detail::call(finisher, this->downstream.finish(std::move(total), owner));
   }

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <functional>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,10 +17,22 @@
 namespace numastream {
 namespace detail {
 
-/// A set or map. Each block fills its own, so memory follows the distinct keys and not the input.
+/// For a fold whose every block allocates, and has its elements moved again by a merge.
+struct few_blocks {
+  [[nodiscard]] static std::size_t smallest_block(std::size_t size, const run& /*owner*/) noexcept {
+    return std::min<std::size_t>(size / 64, 16384);
+  }
+};
+
+/// A sorted set in which equal keys cannot be told apart, so that the order of insertion does not show.
+template <class Container, class Key = typename Container::value_type>
+concept forgets_order = std::same_as<typename Container::key_compare, std::less<Key>> &&
+                        (std::integral<Key> || std::same_as<Key, std::string>);
+
+/// A set or map. Each block or worker fills its own, so memory follows the distinct keys and not the input.
 template <class E, class Container>
-struct keyed_container_fold {
-  static constexpr bool exact = false;
+struct keyed_container_fold : few_blocks {
+  static constexpr bool exact = forgets_order<Container>;
 
   [[nodiscard]] static Container start() { return {}; }
   static void add(Container& items, typename E::reference item) {
@@ -39,7 +54,7 @@ struct keyed_container_fold {
 
 /// Any other container. Long stretches are linked instead of appended, so merging moves no element twice.
 template <class E, class Container>
-struct sequence_fold {
+struct sequence_fold : few_blocks {
   using stretch = std::vector<typename Container::value_type>;
   struct state {
     static constexpr bool keeps_elements = true;
@@ -79,6 +94,7 @@ struct sequence_fold {
       std::size_t size = 0;
       for (const stretch& each : items.earlier) size += each.size();
       result.reserve(size);
+      if constexpr (requires { result.data(); }) advise_huge_pages(result.data(), size * sizeof(*result.data()));
     }
     for (stretch& each : items.earlier) append(result, each);
     return result;
@@ -86,7 +102,12 @@ struct sequence_fold {
 
   template <class Target, class T>
   static void append(Target& target, std::vector<T>& items) {
-    for (auto&& item : items) target.push_back(std::move(item));
+    if constexpr (std::is_trivial_v<T> && std::copyable<T> &&
+                  requires { target.insert(target.end(), items.begin(), items.end()); }) {
+      target.insert(target.end(), items.begin(), items.end());
+    } else {
+      for (auto&& item : items) target.push_back(std::move(item));
+    }
   }
 };
 
@@ -124,20 +145,47 @@ template <class E, class... Texts>
 struct joining_fold {
   static_assert(std::convertible_to<typename E::reference, std::string_view> || std::same_as<typename E::value, char>,
                 "numastream: joining takes strings or characters. Map the elements first, as with std::to_string");
-  using state = std::optional<std::string>;
+  /// Long stretches are linked instead of appended, so merging copies no character twice.
+  struct state {
+    std::vector<std::string> earlier;
+    std::optional<std::string> last;
+
+    void serialize(auto& archive) { archive(earlier, last); }
+  };
   static constexpr bool exact = false;
 
   [[nodiscard]] static state start() { return {}; }
-  void add(state& text, const auto& item) const { (text ? * text += delimiter : text.emplace()) += item; }
-  void merge(state& earlier, state&& later) const {
-    if (!earlier) {
-      earlier = std::move(later);
-    } else if (later) {
-      add(earlier, *later);
+  void add(state& text, const auto& item) const {
+    if (!text.last) {
+      text.last.emplace();
+    } else if (!delimiter.empty()) {
+      *text.last += delimiter;
+    }
+    *text.last += item;
+  }
+  void merge(state& text, state&& later) const {
+    if (!later.last) return;
+    if (!text.last) {
+      text = std::move(later);
+    } else if (later.earlier.empty() && later.last->size() < 1024) {
+      add(text, *later.last);
+    } else {
+      text.earlier.push_back(std::exchange(*text.last, std::move(*later.last)));
+      std::ranges::move(later.earlier, std::back_inserter(text.earlier));
     }
   }
   [[nodiscard]] std::string finish(state&& text, const run& /*owner*/) const {
-    return prefix + std::move(text).value_or("") + suffix;
+    if (text.earlier.empty() && prefix.empty()) return std::move(text.last).value_or("") + suffix;
+    std::size_t size = prefix.size() + (text.last ? text.last->size() : 0) + suffix.size();
+    for (const std::string& stretch : text.earlier) size += stretch.size() + delimiter.size();
+    std::string whole;
+    whole.reserve(size);
+    advise_huge_pages(whole.data(), size);
+    whole += prefix;
+    for (const std::string& stretch : text.earlier) whole.append(stretch).append(delimiter);
+    if (text.last) whole += *text.last;
+    whole += suffix;
+    return whole;
   }
 
   std::string delimiter;

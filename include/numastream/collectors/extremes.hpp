@@ -61,6 +61,16 @@ struct extreme_fold {
     auto&& key = detail::call(key_of, item);
     if (beats(key, best)) best.emplace(std::forward<decltype(key)>(key), static_cast<typename E::reference>(item));
   }
+  NUMASTREAM_INLINE static void add_to_value(champion& best, typename E::reference item)
+    requires is_own_key && std::is_arithmetic_v<typename E::value>
+  {
+    const bool better = Greatest::value ? detail::sorts_before(best.item, item) : detail::sorts_before(item, best.item);
+    if constexpr (std::integral<typename E::value>) {
+      best.item = better ? item : best.item;
+    } else if (better) [[unlikely]] {
+      best.item = item;
+    }
+  }
   static void merge(state& earlier, state&& later) {
     if (later && beats(later->rank(), earlier)) earlier.emplace(std::move(*later));
   }

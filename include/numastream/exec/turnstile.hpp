@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <limits>
@@ -12,7 +13,7 @@ namespace numastream::detail {
 /// or else `close_after` itself, also when it throws. Copies start afresh.
 class turnstile {
  public:
-  turnstile() noexcept = default;
+  turnstile() noexcept {}  // NOLINT(modernize-use-equals-default): that would clear the padding.
   turnstile(const turnstile& /*other*/) noexcept {}
   turnstile& operator=(const turnstile&) = delete;
   ~turnstile() = default;
@@ -32,8 +33,12 @@ class turnstile {
  private:
   static constexpr std::size_t everyone = std::numeric_limits<std::size_t>::max();
 
+  // Waiting workers spin on these, and must not slow the one whose turn it is by sharing a cache line with its state.
+  // That is padding, because GCC prints a note for every over-aligned node that is passed by value.
+  [[maybe_unused]] std::array<std::byte, 56> before_;
   std::atomic<std::size_t> next_{0};
   std::atomic<std::size_t> last_admitted_{everyone};
+  [[maybe_unused]] std::array<std::byte, 56> after_;
 };
 
 }  // namespace numastream::detail

@@ -83,12 +83,23 @@ class appender {
   NUMASTREAM_INLINE appender(Held& held, Item* next) noexcept : held_(held), next_(next) {}
   appender(const appender&) = delete;
   appender& operator=(const appender&) = delete;
-  NUMASTREAM_INLINE ~appender() { held_.end_at(next_); }
+  NUMASTREAM_INLINE ~appender() {
+    if (next_ != nullptr) held_.end_at(next_);
+  }
 
   template <class T>
   NUMASTREAM_INLINE void add(T&& added) {
     Held::put(next_, std::forward<T>(added));
     ++next_;
+  }
+
+  /// Returns `look()`, which sees all that was added and may clear it, and then makes room for `count` more.
+  template <class Look>
+  NUMASTREAM_INLINE bool renew(std::size_t count, const Look& look) {
+    held_.end_at(std::exchange(next_, nullptr));
+    const bool more = look();
+    next_ = held_.room_for(count);
+    return more;
   }
 
  private:
@@ -126,11 +137,7 @@ class holding {
   }
 
   /// Makes room for up to `count` more.
-  NUMASTREAM_INLINE appender<holding, item> append(std::size_t count) {
-    if (size_ + count > items_.size()) [[unlikely]]
-      grow(size_ + count);
-    return {*this, items_.data() + size_};
-  }
+  NUMASTREAM_INLINE appender<holding, item> append(std::size_t count) { return {*this, room_for(count)}; }
 
   /// Gives what converts to the element's reference, for use within the full expression.
   decltype(auto) operator[](std::size_t index) {
@@ -169,6 +176,11 @@ class holding {
     }
   }
   NUMASTREAM_INLINE void end_at(const item* end) noexcept { size_ = static_cast<std::size_t>(end - items_.data()); }
+  NUMASTREAM_INLINE item* room_for(std::size_t count) {
+    if (size_ + count > items_.size()) [[unlikely]]
+      grow(size_ + count);
+    return items_.data() + size_;
+  }
   [[gnu::noinline]] void grow(std::size_t size) { items_.resize(std::bit_ceil(size)); }
 
   std::vector<item> items_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <list>
@@ -35,10 +36,11 @@ struct spliterator_node : source {
   static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .owns_data = true};
 
   /// The largest is split first, and among equals the oldest, so that useless estimates still split evenly.
-  extent open(const run& /*owner*/) {
+  extent open(const run& owner) {
+    paces = per_seat<pace>(owner);
     const std::size_t estimate = root->estimate_size();
     // One of unknown size may be giving away ever larger batches that it has read into memory.
-    const std::size_t wanted = estimate == endless ? 64 : std::clamp<std::size_t>(estimate / 16384, 1024, 16384);
+    const std::size_t wanted = estimate == endless ? 64 : std::clamp<std::size_t>(estimate / 16384, 256, 16384);
     struct candidate {
       std::size_t estimate;
       std::size_t age;
@@ -82,9 +84,13 @@ struct spliterator_node : source {
   }
 
   template <class Sink>
-  bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
     bool open = true;
     std::size_t count = 0;
+    pace& own = paces[at.seat];
+    own.pause();
+    // A power of two, and as many elements as may pass between two looks for a failure.
+    std::size_t interval = std::bit_floor(std::min(own.next_step(), longest_piece));
     auto action = [&]<class T>(T&& item) {
       if (!open) return;
       if constexpr (std::same_as<T, value>) {
@@ -92,7 +98,11 @@ struct spliterator_node : source {
       } else {
         open = sink(static_cast<value>(std::forward<T>(item)));
       }
-      open = open && (++count % checkpoint_interval == 0 ? at.flush_downstream() : at.wanted());
+      if ((++count & (interval - 1)) != 0) [[likely]]
+        return;
+      own.spend(interval);
+      interval = std::bit_floor(std::min(own.next_step(), longest_piece));
+      open = open && may_go_on(at, count);
     };
     for (; open && lo < hi; ++lo) {
       S& leaf = (*leaves)[lo].leaf;
@@ -119,6 +129,7 @@ struct spliterator_node : source {
 
   std::optional<S> root;
   std::shared_ptr<std::vector<padded>> leaves{};
+  per_seat<pace> paces{};  // In elements, while the block's own is in leaves.
 };
 
 }  // namespace detail

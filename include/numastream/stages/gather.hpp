@@ -51,16 +51,19 @@ struct gather_rule : gate_rule<E> {
   bool drain(auto& held, scratch& results, const turn& order, auto& sink) {
     if (!order.enter() || ended) return false;
     const auto fill = [&](const block& at, const auto& flush_now) {
-      auto keep = [&](typename output::reference result) {
-        results.add(std::move(result));
-        return !results.full() || flush_now();
-      };
       bool open = true;
-      emitter<typename output::value, decltype(keep)> emit_result(keep, at, open);
-      const bool more = emit_each(
-          order, held.size(), [&](std::size_t i) NUMASTREAM_INLINE { return integrate(held[i], emit_result) && open; });
-      ended = !more || order.ends_stream();
-      if (ended && open && at.wanted()) std::invoke(steps.finish, *carried, emit_result);
+      const auto steps_over = [&](std::size_t lo, std::size_t hi) {
+        return emitting_to(results, at, flush_now, open, [&](auto& emit_result) NUMASTREAM_INLINE {
+          return integrate_all(held, lo, hi, emit_result);
+        });
+      };
+      ended = !in_pieces(order.at(), 0, held.size(), steps_over) || order.ends_stream();
+      if (ended && open && at.wanted()) {
+        emitting_to(results, at, flush_now, open, [&](auto& emit_result) {
+          std::invoke(steps.finish, *carried, emit_result);
+          return true;
+        });
+      }
       return !ended;
     };
     return fill_and_drain(order.at(), fill, [&](flush reason) {
@@ -72,18 +75,54 @@ struct gather_rule : gate_rule<E> {
     });
   }
 
+  /// Returns `body(emit)`. Plain results go through a cursor in a register, which gets more room when `emit` asks.
+  template <class Flush, class Body>
+  NUMASTREAM_INLINE static bool emitting_to(scratch& results, const block& at, const Flush& flush_now, bool& open,
+                                            const Body& body) {
+    const auto run_body = [&]<class Keep, class GoesOn>(const Keep& keep, const GoesOn& goes_on) NUMASTREAM_INLINE {
+      bool still_open = true;
+      emitter<typename output::value, const Keep, GoesOn> emit_result(keep, goes_on, still_open);
+      const bool more = body(emit_result);
+      open = still_open;
+      return more && open;
+    };
+    const auto has_room = [&] { return !results.full() || flush_now(); };
+    if constexpr (scratch::appends) {
+      if (!(open = has_room())) return false;
+      auto end = results.append(inner_step);
+      return run_body(
+          [&](typename output::reference result) NUMASTREAM_INLINE { return end.add(std::move(result)), true; },
+          [&](std::size_t count) NUMASTREAM_INLINE {
+            return end.renew(inner_step, [&has_room, &at, count] { return has_room() && may_go_on(at, count); });
+          });
+    } else {
+      return run_body([&](typename output::reference result) { return results.add(std::move(result)), has_room(); },
+                      [&](std::size_t count) { return may_go_on(at, count); });
+    }
+  }
+
   template <class Emit>
-  NUMASTREAM_INLINE bool integrate(typename E::reference item, Emit& emit_result) {
+  NUMASTREAM_INLINE bool integrate_all(auto& held, std::size_t lo, std::size_t hi, Emit& emit_result) {
+    // A local stays in a register, while a member might alias the results.
+    std::conditional_t<std::is_scalar_v<state>, state, state&> current = *carried;
+    bool more = true;
+    for (; more && lo < hi; ++lo) more = integrate(current, held[lo], emit_result) && emit_result.is_open();
+    if constexpr (std::is_scalar_v<state>) *carried = current;
+    return more;
+  }
+
+  template <class Emit>
+  NUMASTREAM_INLINE bool integrate(state& current, typename E::reference item, Emit& emit_result) {
     using integrator = decltype(steps.integrate);
     using reference = std::conditional_t<std::invocable<integrator&, state&, typename E::reference, Emit&>,
                                          typename E::reference, looked_at<E>>;
     static_assert(std::invocable<integrator&, state&, reference, Emit&>,
                   "numastream: a gatherer's integrator must take the state by reference, an element, and `auto& emit`");
     if constexpr (std::is_void_v<std::invoke_result_t<integrator&, state&, reference, Emit&>>) {
-      std::invoke(steps.integrate, *carried, static_cast<reference>(item), emit_result);
+      std::invoke(steps.integrate, current, static_cast<reference>(item), emit_result);
       return true;
     } else {
-      return std::invoke(steps.integrate, *carried, static_cast<reference>(item), emit_result);
+      return std::invoke(steps.integrate, current, static_cast<reference>(item), emit_result);
     }
   }
 

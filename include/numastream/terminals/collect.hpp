@@ -118,7 +118,7 @@ NUMASTREAM_INLINE inline bool fold_piece(const Fold& fold, state_of<Fold>& state
   if constexpr (tallies<Fold, Shape.at_most_one>) {
     auto tally = fold.start_tally();
     const bool more = loop(as_kind<sink_kind::vector>(adding_to<Reference>(fold, tally)), lo, hi);
-    fold.merge(state, tally);
+    fold.merge(state, std::move(tally));  // NOLINT(performance-move-const-arg): it may be a state.
     return more;
   } else if constexpr (!Shape.needs_own_blocks() &&
                        requires { fold.add_to_value(*state, std::declval<Reference>()); }) {

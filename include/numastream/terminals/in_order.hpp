@@ -22,13 +22,19 @@ struct consume_rule : gate_rule<E> {
   Consume& consume;
 };
 
+/// Runs a gate that has been opened, and that hands nothing on.
+template <node Gate>
+void run_to_the_end(Gate& gate, const extent& positions, const run& owner) {
+  execute(gate, owner, owner.plan(positions, block_order::in_order).hurry(),
+          [&](const block& at) { return push_block(gate, at, [](auto&& /*item*/) { return true; }); });
+}
+
 /// Runs the pipeline in parallel, and calls `consume(held, turn)` for one buffer of elements at a time, in encounter
 /// order. False from it ends the run.
 template <node Node, class Consume>
 void consume_in_order(Node node, const run& owner, Consume consume) {
   auto gate = make_gate(std::move(node), consume_rule<typename Node::output, Consume>{{}, consume});
-  execute(gate, owner, owner.plan(gate.open(owner), block_order::in_order).hurry(),
-          [&](const block& at) { return push_block(gate, at, [](auto&& /*item*/) { return true; }); });
+  run_to_the_end(gate, gate.open(owner), owner);
 }
 
 template <node Node, class Action>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <iterator>
@@ -12,20 +13,31 @@
 
 namespace numastream::detail {
 
-/// Runs a producer on a thread of its own, taking turns with the consumer, so that a loop can pull from code that
-/// pushes. A pipeline cannot be suspended otherwise: it may be anywhere inside a `flat_map`.
+/// Runs a producer on a thread of its own, whose workers queue up batches for the consumer, so that a loop can pull
+/// from code that pushes. A pipeline cannot be suspended otherwise: it may be anywhere inside a `flat_map`.
 class relay {
  public:
+  struct batch {
+    void* held = nullptr;
+    std::size_t size = 0;
+    const block* at = nullptr;
+  };
+
   explicit relay(std::function<void()> producer);
   relay(const relay&) = delete;
   relay& operator=(const relay&) = delete;
-  /// Makes `offer` return false, and waits for the producer to end.
+  /// Makes `wait_until_read` return false, and waits for the producer to end.
   ~relay();
 
-  /// Lets the producer go on until it offers something. False if it ended instead. Rethrows what it threw.
-  bool next();
-  /// Waits while the consumer looks. False if it wants no more.
-  bool offer();
+  /// Gives the last batch back, and waits for another. It is empty if the producer ended. Rethrows what that threw.
+  batch next();
+
+  /// For the producer, before it posts: how many batches may be out at once.
+  void make_room(std::size_t batches);
+  /// Queues a batch, and returns its number. One thread at a time may call it.
+  std::size_t post(const batch& ready) noexcept;
+  /// False if the consumer wants no more.
+  bool wait_until_read(std::size_t number) noexcept;
 
   /// True if the calling thread is inside a callback, where pipelines run on one worker.
   static bool nested() noexcept;
@@ -35,22 +47,51 @@ class relay {
   std::unique_ptr<state> state_;
 };
 
-/// The loop reads elements from the buffer of the worker whose turn it is, so even views into a file are alive.
+/// A worker passes its turn on before the loop has read its batch, so that the loop finds the next one waiting.
+template <class E>
+struct relay_rule : gate_rule<E> {
+  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& /*sink*/) {
+    if (!order.enter()) return false;
+    const std::size_t size = held.size();
+    const std::size_t number = size > 0 ? loop->post({.held = &held, .size = size, .at = &order.at()}) : 0;
+    order.leave();
+    return size == 0 || loop->wait_until_read(number);
+  }
+
+  relay* loop;
+};
+
+/// The loop reads elements from the buffer of a worker that waits for it, so even views into a file are alive.
 template <node Node>
 class iteration {
-  using element = typename Node::output;
+  using rule = relay_rule<typename Node::output>;
 
  public:
-  using held_type = holding<element, hold_for_gate<Node, gate_rule<element>>()>;
+  using held_type = typename gate_node<Node, rule>::held_type;
   using item = std::remove_reference_t<reference_of<Node>>;
+
+  struct stretch {
+    held_type* held = nullptr;
+    std::size_t lo = 0;
+    std::size_t hi = 0;
+  };
 
   iteration(Node node, run_settings settings)
       : node_(std::move(node)), settings_(std::move(settings)), relay_([this] { produce(); }) {
     settings_.sequential |= relay::nested();
   }
 
-  /// Some more elements, or null at the end.
-  held_type* next() { return relay_.next() ? held_ : nullptr; }
+  /// Some more elements, or none at the end. They are few, so that a stop is noticed soon.
+  stretch next() {
+    while (given_ == batch_.size || !batch_.at->wanted()) {
+      batch_ = {};
+      given_ = 0;
+      batch_ = relay_.next();
+      if (batch_.size == 0) return {};
+    }
+    const std::size_t lo = std::exchange(given_, std::min(given_ + longest_piece, batch_.size));
+    return {static_cast<held_type*>(batch_.held), lo, given_};
+  }
 
   item* address_of(held_type& held, std::size_t index) {
     if constexpr (by_reference) {
@@ -65,16 +106,21 @@ class iteration {
   static constexpr bool by_reference = std::is_reference_v<decltype(std::declval<held_type&>()[0])>;
 
   void produce() {
-    consume_in_order(std::move(node_), run(settings_), [this](held_type& held, const turn& /*order*/) {
-      if (held.size() == 0) return true;
-      held_ = &held;
-      return relay_.offer();
-    });
+    const run owner(settings_);
+    relay_.make_room(owner.seats());
+    auto gate = make_gate(std::move(node_), rule{{}, &relay_});
+    extent positions = gate.open(owner);
+    // Waking a worker takes longer than the loop takes for a usual block of numbers.
+    if (held_type::appends && held_type::item_size <= 8 && Node::shape.at_most_one && !Node::shape.needs_own_blocks()) {
+      positions.largest_block *= 4;
+    }
+    run_to_the_end(gate, positions, owner);
   }
 
   Node node_;
   run_settings settings_;
-  held_type* held_ = nullptr;
+  relay::batch batch_;
+  std::size_t given_ = 0;
   std::optional<std::conditional_t<by_reference, bool, value_of<Node>>> converted_;
   relay relay_;  // Last, so that the producer ends before the rest is destroyed.
 };
@@ -98,14 +144,12 @@ class stream_iterator {
   reference operator*() const noexcept { return *current_; }
   pointer operator->() const noexcept { return current_; }
   stream_iterator& operator++() {
-    if (index_ == size_) [[unlikely]] {
-      held_ = run_->next();
-      index_ = 0;
-      size_ = held_ != nullptr ? held_->size() : 0;
+    if (left_.lo == left_.hi) [[unlikely]] {
+      left_ = run_->next();
       current_ = nullptr;
-      if (held_ == nullptr) return *this;
+      if (left_.held == nullptr) return *this;
     }
-    current_ = run_->address_of(*held_, index_++);
+    current_ = run_->address_of(*left_.held, left_.lo++);
     return *this;
   }
   void operator++(int) { ++*this; }
@@ -115,9 +159,7 @@ class stream_iterator {
 
  private:
   std::shared_ptr<iteration<Node>> run_;
-  typename iteration<Node>::held_type* held_ = nullptr;
-  std::size_t index_ = 0;
-  std::size_t size_ = 0;
+  typename iteration<Node>::stretch left_;
   pointer current_ = nullptr;
 };
 
