@@ -9,8 +9,11 @@ endfunction()
 
 suite_program(suite_numastream numastream.cpp)
 suite_program(suite_numastream_native numastream.cpp -O3 -march=native)
+suite_program(suite_stations ${PROJECT_SOURCE_DIR}/examples/stations.cpp)
+suite_program(suite_stations_native ${PROJECT_SOURCE_DIR}/examples/stations.cpp -O3 -march=native)
+suite_program(suite_files files.cpp)
 suite_program(suite_onetbb onetbb.cpp -O3 -march=native)
 file(GLOB sweep_sources CONFIGURE_DEPENDS sweep/*.cpp)
 # Where a loop of four instructions happens to lie can halve its speed, which would flatter the pipeline.
 suite_program(suite_sweep "${sweep_sources}" -falign-loops=32)
-set_target_properties(suite_numastream_native PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(suite_numastream_native suite_stations suite_stations_native PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -57,5 +57,6 @@ int main(int argc, char** argv) {
     for (int run = 0; run < small_runs; ++run) total += squares(in);
     return total;
   });
+  enter("scan", file("scan.nsc"), [](const std::string& path) { return ns::from(ns::stored<u64>::open(path)).sum(); });
   return run(argc, argv);
 }

@@ -1,12 +1,16 @@
 // The suite's jobs on oneTBB, the parallel STL and a flat hash map, and the limits that some targets refer to.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <fcntl.h>
 #include <oneapi/tbb.h>
 #include <openssl/sha.h>
 #include <tsl/robin_map.h>
 #include <tsl/robin_set.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <execution>
+#include <filesystem>
 #include <memory>
 #include <span>
 
@@ -157,6 +161,26 @@ u64 distinct(const numbers& in) {
                        .items);
 }
 
+u64 load_then_sum(const std::string& path) {
+  numbers values(std::filesystem::file_size(path) / sizeof(u64));
+  std::ifstream(path, std::ios::binary)
+      .read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(values.size() * sizeof(u64)));
+  return parallel_sum(std::identity())(values);
+}
+
+// The limit for any reader that copies.
+u64 only_pread(const std::string& path) {
+  constexpr std::size_t chunk = 256 << 10;
+  const int descriptor = open(path.c_str(), O_RDONLY);
+  std::atomic<u64> bytes = 0;
+  tbb::parallel_for(std::size_t{0}, std::filesystem::file_size(path) / chunk, [&](std::size_t i) {
+    alignas(4096) static thread_local std::array<char, chunk> buffer;
+    bytes += static_cast<u64>(pread(descriptor, buffer.data(), chunk, static_cast<off_t>(i * chunk)));
+  });
+  close(descriptor);
+  return bytes;
+}
+
 template <class Sum>
 auto repeated(Sum sum) {
   return [=](const numbers& in) {
@@ -197,5 +221,7 @@ int main(int argc, char** argv) {
   enter("distinct", keys(42), distinct);
   enter("small", small_values(10), repeated(parallel_sum(even_square)));
   enter("small/plain loop", small_values(10), repeated([](const numbers& in) { return plain_sum(in, even_square); }));
+  enter("scan", file("scan.raw"), load_then_sum);
+  enter("scan/bare read", file("scan.raw"), only_pread);
   return run(argc, argv);
 }
