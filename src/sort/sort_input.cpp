@@ -1,5 +1,7 @@
 #include "numastream/sort/sort_input.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -109,6 +111,8 @@ void sort_input::clear(lane& own) noexcept {
 std::shared_ptr<spilled_elements> sort_input::merge_spilled() {
   if (!spilling_) return nullptr;
   owner_.for_each_task(lanes_.size(), [&](std::size_t seat) { spill(lanes_[seat]); });
+  // The heap would keep what the lanes freed, while the merge maps as much again.
+  ::malloc_trim(0);
   return runs_->merge_all();
 }
 

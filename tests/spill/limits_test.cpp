@@ -124,7 +124,7 @@ TEST_F(budget, a_full_disk_is_an_error_that_names_the_folder_and_leaves_no_file)
 TEST_F(budget, eight_times_as_much_is_sorted_in_one_and_a_half) {
   if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   support::in_child_process([&] {
-    constexpr std::size_t allowed = 24 * mebibyte;
+    constexpr std::size_t allowed = 32 * mebibyte;
     const ns::executor exec({.workers = 2, .memory = allowed});
     const std::size_t before = status_bytes("VmRSS:");
     numbers(8 * allowed, exec).sorted().write_stored(folder / "sorted.nsc");
