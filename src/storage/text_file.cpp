@@ -48,7 +48,7 @@ text_file::text_file(std::string path) : path_(std::move(path)) {
   std::array<std::byte, 4096> start{};
   const std::size_t expected = std::min<std::uint64_t>(size, start.size());
   // Files under /proc report size 0, and those under /sys a whole page, whatever they hold.
-  if (size == 0 && ::pread(input.descriptor(), start.data(), 1, 0) != 0) return;
+  if (size == 0 && TEMP_FAILURE_RETRY(::pread(input.descriptor(), start.data(), 1, 0)) != 0) return;
   if (input.read_up_to(0, start, expected) < expected) return;
   size_ = size;
   inode_ = status.st_ino;
