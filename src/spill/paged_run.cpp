@@ -87,7 +87,7 @@ void paged_run::read(std::size_t lo, std::size_t hi, element_buffer& into) const
           ++into.size_;
         }
       }
-      if (codec.borrows) into.borrowed_.push_back(std::move(encoded));
+      if (codec.borrows) into.borrowed_.push_back(std::exchange(encoded, {}));
     }
     lo = end;
   }
