@@ -143,7 +143,9 @@ TEST(Sorted, FeedsStagesThatMovePositions) {
 }
 
 TEST(Sorted, TakesStringsFromAnOrderedRun) {
-  expect_same_for_all_sizes([](auto s) { return s.map(as_word).distinct().sorted().to_vector(); });
+  for (const std::size_t limit : {5, 17'000}) {
+    expect_same_for_all_sizes([&](auto s) { return s.map(as_word).distinct().sorted().limit(limit).to_vector(); });
+  }
 }
 
 TEST(Reversed, WorksWithoutPositions) {
