@@ -10,6 +10,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/packages.
 file(STRINGS scripts/packages.txt packages REGEX "^library ")
 list(TRANSFORM packages REPLACE "^library +([^ ]+).*" "\\1")
 list(JOIN packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+if(TARGET numastream_mpi)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libopenmpi-dev)
+endif()
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 
