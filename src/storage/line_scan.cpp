@@ -125,9 +125,7 @@ class turn_taking_scan final : public batching_scan {
  public:
   using batching_scan::batching_scan;
 
-  [[nodiscard]] extent positions() const override {
-    return {.size = endless, .largest_block = max_piece_size};
-  }
+  [[nodiscard]] extent positions() const override { return {.size = endless, .largest_block = max_piece_size}; }
 
   home home_of(std::size_t /*position*/) override { return {}; }
 
