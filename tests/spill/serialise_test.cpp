@@ -98,6 +98,17 @@ TEST(serialise, standard_types_come_back_equal) {
   expect_round_trip(std::filesystem::path("/a/b"));
 }
 
+TEST(serialise, hash_tables_keep_their_order) {
+  std::unordered_map<int, int> table;
+  for (int i = 0; i < 200; ++i) {
+    ns::detail::bytes out;
+    ns::detail::put(out, table);
+    std::span<const std::byte> in = out;
+    ASSERT_TRUE(std::ranges::equal(ns::detail::take<decltype(table)>(in), table)) << i;
+    table.emplace(i * i % 997, i);
+  }
+}
+
 TEST(serialise, hooks_work_as_they_do_for_cereal) {
   expect_round_trip(tree{"root", {{"leaf", {}}}});
   expect_round_trip(holder<std::optional<std::pair<no_default, std::string>>>{std::pair(no_default(1), "a")});

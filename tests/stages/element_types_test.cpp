@@ -8,6 +8,21 @@
 #include "support/executors.hpp"
 
 namespace {
+struct printing {
+  std::string name;
+  void serialize(auto& out) const { out << name; }
+};
+struct for_another_library {
+  std::string name;
+  void serialize(auto& stream) { stream.text(name); }
+};
+struct marked : for_another_library {};
+}  // namespace
+
+template <>
+inline constexpr bool numastream::foreign_serialize<marked> = true;
+
+namespace {
 
 namespace ns = numastream;
 using ns::detail::is_self_contained;
@@ -45,6 +60,22 @@ TEST(element_types, over_aligned) {
   EXPECT_EQ(items.size(), 2999);
   EXPECT_EQ(items[0].value, 2999);
   EXPECT_TRUE(aligned(items[0]));
+}
+
+TEST(element_types, trivial_but_without_a_default_constructor) {
+  struct id {
+    id() = delete;
+    explicit id(int number) : value(number) {}
+    int value;
+  };
+  auto ids = ns::range(0, 100).map([](int i) { return id(i); }).filter([](id x) { return x.value % 2 == 0; });
+  EXPECT_EQ(ids.take_while([](id x) { return x.value < 9; }).window_fixed(2).count(), 3);
+}
+
+TEST(element_types, with_a_serialize_function_for_another_purpose) {
+  EXPECT_EQ(ns::of(for_another_library{"a"}).to_vector().size(), 1);
+  EXPECT_EQ(ns::of(printing{"b"}, printing{"a"}).sorted_by(&printing::name).find_first()->name, "a");
+  EXPECT_EQ(ns::of(marked{{"b"}}, marked{{"a"}}).sorted_by(&marked::name).find_first()->name, "a");
 }
 
 TEST(element_types, bools) {

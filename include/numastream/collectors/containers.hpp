@@ -102,8 +102,7 @@ struct sequence_fold : few_blocks {
 
   template <class Target, class T>
   static void append(Target& target, std::vector<T>& items) {
-    if constexpr (std::is_trivial_v<T> && std::copyable<T> &&
-                  requires { target.insert(target.end(), items.begin(), items.end()); }) {
+    if constexpr (plain_value<T> && requires { target.insert(target.end(), items.begin(), items.end()); }) {
       target.insert(target.end(), items.begin(), items.end());
     } else {
       for (auto&& item : items) target.push_back(std::move(item));

@@ -39,6 +39,11 @@ struct element {
   static constexpr bool stable = Stable;
 };
 
+/// A buffer of these can be sized first and filled afterwards. GCC calls a type trivial even if nobody can construct
+/// one.
+template <class T>
+concept plain_value = std::is_trivial_v<T> && std::is_default_constructible_v<T> && std::copyable<T>;
+
 /// A new object, made from an `E`, whose views live for `Views`.
 template <class E, class T, lifetime Views = E::views>
 using temporary = element<T&&, Views, shorter(E::storage, lifetime::fleeting)>;

@@ -63,6 +63,7 @@ template <class T>
 NUMASTREAM_INLINE inline std::size_t heap_bytes_of(const T& item) noexcept {
   if constexpr (requires {
                   typename T::allocator_type;
+                  typename T::value_type;
                   item.size();
                 }) {
     return item.size() * sizeof(typename T::value_type);
@@ -121,7 +122,7 @@ class holding {
   using item = std::conditional_t<pointers, std::remove_reference_t<reference>*,
                                   std::conditional_t<std::same_as<copy, bool>, flag, copy>>;
   // Then the vector is mere storage, and stays as long as it ever was.
-  static constexpr bool plain = std::is_trivial_v<item> && std::copyable<item> && sizeof(item) <= 64;
+  static constexpr bool plain = plain_value<item> && sizeof(item) <= 64;
 
  public:
   static constexpr std::size_t item_size = sizeof(item);

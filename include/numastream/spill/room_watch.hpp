@@ -17,7 +17,7 @@ template <class T>
 NUMASTREAM_INLINE inline void watch_room_for(const T& kept, const run& owner) {
   if constexpr (!std::is_trivially_destructible_v<T>) {
     if (owner.is_internal()) return;
-    unwatched_heap_bytes += detail::heap_bytes(kept);
+    unwatched_heap_bytes += detail::heap_bytes<false>(kept);
     if (unwatched_heap_bytes < unchecked_bytes) return;
     unwatched_heap_bytes = 0;
     check_room(4 * unchecked_bytes, "keeping a stream's elements");

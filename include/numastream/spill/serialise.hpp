@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "numastream/spill/bytes.hpp"
 #include "numastream/spill/spillable.hpp"
@@ -35,8 +36,8 @@ void put(bytes& out, const T& value);
 /// Reads a value, and drops its bytes from `in`.
 template <spillable T>
 T take(std::span<const std::byte>& in);
-/// An estimate of the memory that a value owns beyond its own size.
-template <class T>
+/// An estimate of the memory that a value owns beyond its own size. Without `Hooks`, no `serialize` is compiled for it.
+template <bool Hooks = true, class T>
 std::size_t heap_bytes(const T& value);
 
 /// A string or vector whose elements are copied in one go.
@@ -145,6 +146,7 @@ void put(bytes& out, const T& value) {
     detail::put(out, value.native());
   } else {
     put_size(out, static_cast<std::size_t>(std::ranges::distance(value)));
+    if constexpr (requires { value.bucket_count(); }) put_size(out, value.bucket_count());
     if constexpr (flat_container<T>) {
       out.append(value.data(), value.size() * sizeof(typename T::value_type));
     } else {
@@ -172,6 +174,13 @@ T take_container(std::span<const std::byte>& in) {
     consume(in, items.data(), count * sizeof(item));
   } else if constexpr (requires { items.before_begin(); }) {
     for (auto last = items.before_begin(); count > 0; --count) last = items.insert_after(last, take<item>(in));
+  } else if constexpr (requires { items.bucket_count(); }) {
+    // Into as many buckets and from the last, which restores the order of iteration.
+    if (const std::size_t buckets = take_size(in); buckets != items.bucket_count()) items.rehash(buckets);
+    std::vector<item> taken;
+    taken.reserve(std::min(count, in.size()));
+    for (; count > 0; --count) taken.push_back(take<item>(in));
+    for (auto each = taken.rbegin(); each != taken.rend(); ++each) items.insert(std::move(*each));
   } else if constexpr (requires { typename T::key_type; }) {
     for (; count > 0; --count) items.emplace_hint(items.end(), take<item>(in));
   } else {
@@ -213,7 +222,7 @@ T take(std::span<const std::byte>& in) {
 /// What `malloc` takes for a request.
 constexpr std::size_t allocated_bytes(std::size_t size) noexcept { return size == 0 ? 0 : (size + 23) / 16 * 16; }
 
-template <class T>
+template <bool Hooks, class T>
 std::size_t container_heap_bytes(const T& items) {
   using item = typename T::value_type;
   std::size_t total = 0;
@@ -227,27 +236,30 @@ std::size_t container_heap_bytes(const T& items) {
     total = static_cast<std::size_t>(std::ranges::distance(items)) * allocated_bytes(sizeof(item) + 32);
   }
   if constexpr (!std::is_trivially_destructible_v<item>) {
-    for (const item& each : items) total += detail::heap_bytes(each);
+    for (const item& each : items) total += detail::heap_bytes<Hooks>(each);
   }
   return total;
 }
 
-template <class T>
+template <bool Hooks, class T>
 std::size_t heap_bytes(const T& value) {
   if constexpr (std::is_trivially_destructible_v<T>) {
     return 0;
+  } else if constexpr (!Hooks && !standard<T>) {
+    return sizeof(T);
   } else if constexpr (encoding_of<T>() == encoding::hook) {
     archive<field_measurer> fields;
     detail::call_hook(const_cast<T&>(value), fields);
     return fields.visit.total;
   } else if constexpr (encoding_of<T>() == encoding::tuple) {
-    return std::apply([](const auto&... part) { return (std::size_t{0} + ... + detail::heap_bytes(part)); }, value);
+    return std::apply([](const auto&... part) { return (std::size_t{0} + ... + detail::heap_bytes<Hooks>(part)); },
+                      value);
   } else if constexpr (encoding_of<T>() == encoding::optional) {
-    return value ? detail::heap_bytes(*value) : 0;
+    return value ? detail::heap_bytes<Hooks>(*value) : 0;
   } else if constexpr (encoding_of<T>() == encoding::variant) {
-    return std::visit([](const auto& held) { return detail::heap_bytes(held); }, value);
+    return std::visit([](const auto& held) { return detail::heap_bytes<Hooks>(held); }, value);
   } else if constexpr (encoding_of<T>() == encoding::container) {
-    return container_heap_bytes(value);
+    return container_heap_bytes<Hooks>(value);
   } else if constexpr (encoding_of<T>() == encoding::path) {
     return 8 * detail::heap_bytes(value.native());  // It keeps each component too.
   } else {

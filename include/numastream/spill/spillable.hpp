@@ -20,6 +20,14 @@ template <class Base>
 struct base_class;
 }
 
+namespace numastream {
+
+/// Set it to true for a type whose `serialize` template is for another library than cereal, and does not compile here.
+template <class T>
+inline constexpr bool foreign_serialize = false;
+
+}  // namespace numastream
+
 // Which types can be written to bytes, and by what rule.
 namespace numastream::detail {
 
@@ -87,9 +95,10 @@ concept has_versioned_hook =
 template <class T>
 concept has_free_hook = requires(archive<ignore_fields>& fields, T& value) { serialize(fields, value); };
 
-/// A type with cereal's `serialize` function.
+/// A type with cereal's `serialize` function. One that is const could not load, and so serves something else.
 template <class T>
-concept hooked = std::is_class_v<T> && (has_member_hook<T> || has_versioned_hook<T> || has_free_hook<T>);
+concept hooked = std::is_class_v<T> && !foreign_serialize<std::remove_cv_t<T>> && !has_member_hook<const T> &&
+                 (has_member_hook<T> || has_versioned_hook<T> || has_free_hook<T>);
 
 template <class T, class Visit, bool Loading>
 void call_hook(T& value, archive<Visit, Loading>& fields) {

@@ -16,7 +16,7 @@ namespace numastream::detail {
 /// True if a few elements can wait in a local array, as pointers or as plain values.
 template <class Node, class E = typename Node::output>
 concept compactable = Node::shape.at_most_one && !Node::shape.needs_own_blocks() &&
-                      (E::stable || (std::is_trivial_v<typename E::value> && sizeof(typename E::value) <= 16 &&
+                      (E::stable || (plain_value<typename E::value> && sizeof(typename E::value) <= 16 &&
                                      std::copyable<typename E::value> && best_hold<E>() == hold::by_value));
 
 inline constexpr std::size_t compaction_chunk = 256;

@@ -33,7 +33,7 @@ struct window_rule : gate_rule<E> {
   // The carry is empty until a run, and may be of move-only elements.
   window_rule(const window_rule& other) noexcept : size(other.size) {}
 
-  static constexpr bool plain = std::is_trivial_v<kept_t<E>> && std::copyable<kept_t<E>>;
+  static constexpr bool plain = plain_value<kept_t<E>>;
 
   static void append(window& target, auto& items, std::size_t first, std::size_t last) {
     for (; first < last; ++first) target.emplace_back(items[first]);
