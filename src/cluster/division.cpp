@@ -1,6 +1,8 @@
 #include "numastream/cluster/division.hpp"
 
 #include <atomic>
+#include <exception>
+#include <mutex>
 
 #include "exec/block_queues.hpp"
 #include "exec/lower_to.hpp"
@@ -59,6 +61,11 @@ void division::execute(run::locator home_of, run::block_work work, std::optional
   const interval own = blocks();
   const interval visited = skim && way_ == source_access::by_skimming ? round_ : own;
   std::atomic<std::size_t> last = endless;
+  struct {
+    std::mutex mutex;
+    std::atomic<std::size_t> block = endless;
+    std::exception_ptr cause;
+  } unreadable;
   if (!visited.empty()) {
     // The pass counts blocks from 0, and wants them equal in size. Each stands for one of the whole plan's.
     const std::size_t length = std::max<std::size_t>(plan_.start_of(visited.lo + 1) - plan_.start_of(visited.lo), 1);
@@ -66,21 +73,39 @@ void division::execute(run::locator home_of, run::block_work work, std::optional
     const auto home_in_whole = [&](std::size_t position) {
       return home_of_block(plan_, visited.lo + (position / length), home_of);
     };
+    const auto skim_block = [&](const block& at) {
+      try {
+        if ((*skim)(at)) return true;
+        lower_to(last, at.index);
+      } catch (...) {
+        const std::scoped_lock lock(unreadable.mutex);
+        if (lower_to(unreadable.block, at.index)) unreadable.cause = std::current_exception();
+      }
+      return false;
+    };
     owner_.execute(stand_in, home_in_whole, [&](const block& local) {
-      link_.look_for_failure();
       block at = local;
       plan_.aim(at, visited.lo + local.index, (local.hi - local.lo) / length);
-      const bool more = at.index >= own.lo && at.index < own.hi ? work(at) : (*skim)(at);
+      at.round_start = visited.lo;
+      const auto still_wanted = [&] { return link_.still_wants(at.index); };
+      const checkpoint other_ranks{still_wanted, nullptr};
+      at.checkpoints = &other_ranks;
+      if (at.index < own.lo || at.index >= own.hi) return still_wanted() && skim_block(at);
+      const bool more = still_wanted() && work(at);
       if (!more) lower_to(last, at.index);
       return more;
     });
   }
-  if (ordered()) end_with(last.load());
+  if (!ordered()) return;
+  // A block's own rank meets the same damage, and ends the stream there or before. Any other cause is this rank's
+  // alone.
+  if (end_with(last.load()) > unreadable.block) std::rethrow_exception(unreadable.cause);
 }
 
-void division::end_with(std::optional<std::size_t> last_block) {
-  const std::size_t last = std::ranges::min(link_.all_gather(last_block.value_or(endless)));
+std::size_t division::end_with(std::optional<std::size_t> last_block) {
+  const std::size_t last = link_.agree_on_end(last_block.value_or(endless));
   if (last < end_) end_ = last + 1;
+  return last;
 }
 
 }  // namespace numastream::detail

@@ -1,6 +1,8 @@
 #include "cluster/mpi_link.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <thread>
 
 #include "cluster/failure.hpp"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr int data_tag = 0;
 constexpr int alarm_tag = 1;
+constexpr int end_tag = 2;
 constexpr std::int64_t nanoseconds_between_looks = 2'000'000;
 
 /// Unwinds a rank that has learnt of another's failure. It never leaves `together`.
@@ -64,6 +67,10 @@ class mpi_link final : public rank_link {
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
     ballots_.resize(size());
+    heard_from_.resize(size());
+    int threading = 0;
+    MPI_Query_thread(&threading);
+    any_thread_may_look_ = threading >= MPI_THREAD_SERIALIZED;
     MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_);
   }
   mpi_link(const mpi_link&) = delete;
@@ -114,12 +121,16 @@ class mpi_link final : public rank_link {
     if (any_failed()) share_failure(own);
   }
 
-  void look_for_failure() override {
-    if (std::this_thread::get_id() != thread_ || size_ == 1 || now() < next_look_) return;
-    next_look_ = now() + nanoseconds_between_looks;
-    int alarmed = 0;
-    MPI_Iprobe(MPI_ANY_SOURCE, alarm_tag, ranks_, &alarmed, MPI_STATUS_IGNORE);
-    if (alarmed != 0) throw interruption{.has_voted = false};
+  bool still_wants(std::size_t block) override {
+    if (size_ > 1 && (any_thread_may_look_ || std::this_thread::get_id() == thread_) && now() >= next_look_) {
+      if (const std::unique_lock lock(looking_, std::try_to_lock); lock.owns_lock()) look_for_news();
+    }
+    return block <= heard_end_;
+  }
+
+  std::size_t agree_on_end(std::size_t last_block) override {
+    own_end_ = last_block;
+    return std::ranges::min(all_gather(last_block));
   }
 
   std::vector<std::size_t> all_gather(std::size_t own) override {
@@ -191,6 +202,7 @@ class mpi_link final : public rank_link {
   struct ballot {
     std::size_t failed = 0;
     std::size_t number = 0;
+    std::size_t told_of_end = 0;
   };
 
   /// A message in one piece of memory.
@@ -233,9 +245,42 @@ class mpi_link final : public rank_link {
     in_parts(data, [&](std::byte* part, int size) { MPI_Bcast(part, size, MPI_BYTE, root, ranks_); });
   }
 
+  [[nodiscard]] bool has_message(int tag) const {
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, tag, ranks_, &found, MPI_STATUS_IGNORE);
+    return found != 0;
+  }
+
+  void look_for_news() {
+    next_look_ = now() + nanoseconds_between_looks;
+    if (has_message(alarm_tag)) throw interruption{.has_voted = false};
+    while (has_message(end_tag)) hear_of_end(MPI_ANY_SOURCE);
+  }
+
+  void hear_of_end(int sender) {
+    std::size_t last_block = 0;
+    MPI_Status status;
+    MPI_Recv(&last_block, sizeof last_block, MPI_BYTE, sender, end_tag, ranks_, &status);
+    heard_from_[static_cast<std::size_t>(status.MPI_SOURCE)] = true;
+    heard_end_ = std::min<std::size_t>(heard_end_, last_block);
+  }
+
+  // Word of an end goes out before the vote, to which a rank in an endless block would never come. After the vote none
+  // of it is left under way.
   void vote(bool failed, std::size_t number = 0) {
-    const ballot own{.failed = failed ? 1U : 0U, .number = number};
+    const std::size_t last_block = std::exchange(own_end_, endless);
+    std::vector<MPI_Request> words(last_block == endless ? 0 : size() - rank() - 1);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      MPI_Isend(&last_block, sizeof last_block, MPI_BYTE, rank_ + 1 + static_cast<int>(i), end_tag, ranks_, &words[i]);
+    }
+    const ballot own{.failed = failed ? 1U : 0U, .number = number, .told_of_end = words.size()};
     MPI_Allgather(&own, sizeof own, MPI_BYTE, ballots_.data(), sizeof own, MPI_BYTE, ranks_);
+    for (std::size_t lower = 0; lower < rank(); ++lower) {
+      if (ballots_[lower].told_of_end != 0 && !heard_from_[lower]) hear_of_end(static_cast<int>(lower));
+    }
+    MPI_Waitall(static_cast<int>(words.size()), words.data(), MPI_STATUSES_IGNORE);
+    heard_from_.assign(size(), false);
+    heard_end_ = endless;
   }
 
   [[nodiscard]] bool any_failed() const { return std::ranges::any_of(ballots_, &ballot::failed); }
@@ -276,7 +321,13 @@ class mpi_link final : public rank_link {
   std::optional<executor> executor_;
   bool busy_ = false;
   std::vector<ballot> ballots_;  // Of the last vote.
-  std::int64_t next_look_ = 0;
+  std::size_t own_end_ = endless;
+
+  bool any_thread_may_look_ = false;
+  std::mutex looking_;
+  std::atomic<std::int64_t> next_look_ = 0;
+  std::atomic<std::size_t> heard_end_ = endless;
+  std::vector<bool> heard_from_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ bool mpi_has(int (*ask)(int*)) {
 MPI_Comm whole_job() {
   if (mpi_has(MPI_Initialized)) return MPI_COMM_WORLD;
   int level = 0;
-  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level) != MPI_SUCCESS) throw error("MPI cannot start");
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level) != MPI_SUCCESS) throw error("MPI cannot start");
   static const pid_t starter = getpid();
   // Finalising waits for the other ranks, who may be waiting for this one. A rank that exits with a failure skips it,
   // and the launcher then ends the job.

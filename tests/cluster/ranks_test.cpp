@@ -72,6 +72,18 @@ TEST(Failure, StopsRanksThatHaveMuchLeftToDo) {
   EXPECT_THROW(static_cast<void>(visiting(65'536, slow).grain(1).sequential().sum()), std::logic_error);
 }
 
+TEST(Failure, OrAnEndStopsRanksInsideAnEndlessBlock) {
+  const auto from = [](std::int64_t first) { return first < 0 ? throw std::range_error("negative") : ns::iota(first); };
+  const auto has_zero = [&](std::int64_t first) {
+    auto numbers = ns::range(first, std::int64_t{1000}).across(world()).on(uneven()).flat_map(from);
+    return numbers.any_match([](std::int64_t x) { return x == 0; });
+  };
+  EXPECT_TRUE(has_zero(0));
+  EXPECT_THROW(has_zero(-1), std::range_error);
+  EXPECT_THROW(ns::range(std::int64_t{-1}, std::int64_t{1000}).across(world()).on(uneven()).flat_map(from).count(),
+               std::range_error);
+}
+
 TEST(Failure, PastTheFirstMatchIsDropped) {
   for (const number match : {0, 1, 2, 20, 21, 500}) {
     const auto fail_after = [=](number x) {

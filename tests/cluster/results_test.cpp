@@ -183,4 +183,17 @@ TEST(Files, OfTextAreSharedEvenWhenCompressed) {
   }
 }
 
+TEST(Files, MayBeDamagedPastTheFirstMatch) {
+  const std::string path = shared_path("cut.gz");
+  ns::range(0, 100'000).across(world()).map([](int x) { return std::to_string(x); }).write_lines(path);
+  if (world().rank() == 0) std::filesystem::resize_file(path, std::filesystem::file_size(path) * 9 / 10);
+  meet();
+  const auto has = [&](std::string_view wanted) {
+    return ns::lines(path).across(world()).on(uneven()).any_match(
+        [=](std::string_view line) { return line == wanted; });
+  };
+  for (const char* wanted : {"0", "20000", "40000", "60000", "70000"}) EXPECT_TRUE(has(wanted));
+  EXPECT_THROW(has("99999"), ns::file_error);
+}
+
 }  // namespace

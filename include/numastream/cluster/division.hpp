@@ -52,8 +52,8 @@ class division {
   /// Runs `work` on this rank's blocks, and `skim` on the others' if the source needs that. Collective in an ordered
   /// plan, where the first block on any rank that returns false is the stream's last.
   void execute(run::locator home_of, run::block_work work, std::optional<run::block_work> skim);
-  /// Collective. The stream ends with the lowest block that any rank names.
-  void end_with(std::optional<std::size_t> last_block);
+  /// Collective. The stream ends with the lowest block that any rank names, which this returns.
+  std::size_t end_with(std::optional<std::size_t> last_block);
 
   [[nodiscard]] rank_link& link() const noexcept { return link_; }
   [[nodiscard]] const run& owner() const noexcept { return owner_; }

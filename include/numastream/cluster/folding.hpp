@@ -1,9 +1,11 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -55,7 +57,12 @@ class forest {
       // Growing on the worker's stack keeps small states off each other's cache lines.
       state_of<Fold> state = slot ? std::move(*slot) : fold_.start();
       const bool more = fold_block(node, fold_, at, state);
-      slot = std::make_unique<state_of<Fold>>(std::move(state));
+      if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>>) {
+        if (!slot) slot = std::make_unique<state_of<Fold>>(state);
+        *slot = state;
+      } else {
+        slot = std::make_unique<state_of<Fold>>(std::move(state));
+      }
       if (more) {
         pairs.arrive(at.index, [&](std::size_t left, std::size_t right) {
           fold_.merge(*slots[left - own.lo], std::move(*slots[right - own.lo]));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "numastream/cluster/rounds.hpp"
+#include "numastream/cluster/travel.hpp"
 #include "numastream/stages/enumerate.hpp"
 #include "numastream/stages/while.hpp"
 
@@ -25,6 +26,13 @@ struct alignas(64) held_block {
 
   [[nodiscard]] interval numbers() const noexcept { return {first, first + held.size()}; }
 };
+
+/// What holding an element takes beyond its slot.
+template <class E>
+std::size_t held_beside(const typename E::value& item) noexcept {
+  if constexpr (best_hold<E>() == hold::as_text) return item.size();
+  return E::stable ? 0 : heap_bytes_of(item);
+}
 
 /// The defaults of a rule across ranks. `Local` is the rule of one process, whose shape, output and `admit` it shares.
 template <class Local>
@@ -56,6 +64,9 @@ struct shared_gate : gate_node<Upstream, Rule> {
       try {
         return push_block(this->upstream, at, [&](reference_of<Upstream> item) {
           if (!this->rule.admit(own.notes, item)) return false;
+          // A block cannot be handed on in parts here, and may be a whole compressed file.
+          if (own.held.full()) [[unlikely]]
+            note_kept(own.held.item_size + held_beside<input>(item));
           own.held.add(static_cast<reference_of<Upstream>>(item));
           return own.held.size() < enough;
         });

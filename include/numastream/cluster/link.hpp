@@ -45,8 +45,11 @@ class rank_link {
 
   /// Runs `job`, in which the calls below may be made. If it throws on any rank, this throws on all.
   virtual void together(function_ref<void()> job) = 0;
-  /// Throws if another rank has failed. Only this one is not collective, and any worker may call it.
-  virtual void look_for_failure() = 0;
+  /// False if a lower rank has ended the stream before `block`, and throws if any rank has failed.
+  /// Only this one is not collective, and any worker may call it.
+  virtual bool still_wants(std::size_t block) = 0;
+  /// The lowest of the ranks' last blocks, each `endless` if it has none. Ranks still at work hear of it at once.
+  virtual std::size_t agree_on_end(std::size_t last_block) = 0;
 
   /// `wanted`, less the CPUs that fall to other ranks of the host who want them too.
   virtual executor own_part_of(const executor& wanted) = 0;

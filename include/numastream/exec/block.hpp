@@ -49,6 +49,7 @@ struct block {
 
   // An inner stream or the second half of a concat numbers its blocks anew. These stay the run's own.
   std::size_t run_index = 0;
+  std::size_t round_start = 0;  ///< Across ranks `run_index` starts anew in each round. This many blocks came before.
   cutoff_chain cutoffs;
   signal_ring* signals = nullptr;
 
