@@ -1,6 +1,7 @@
 // Every rank gets what one process would.
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <numeric>
 #include <set>

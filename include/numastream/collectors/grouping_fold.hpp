@@ -73,15 +73,6 @@ struct grouping_fold {
     return assemble(finish_partitions(std::move(groups), 0, partitions, owner), owner);
   }
 
-  /// A copy that merges as `groups` would, but of whose overflow only the partitions `[first, last)` can be finished.
-  [[nodiscard]] static state share(state& groups, std::size_t first, std::size_t last) {
-    bytes image;
-    groups.put(image, first, last);
-    state part;
-    part.take(image);
-    return part;
-  }
-
   /// Groups that never overflowed count as the first partition.
   [[nodiscard]] std::vector<finished> finish_partitions(state&& groups, std::size_t first, std::size_t last,
                                                         const run& owner) const {
