@@ -1,4 +1,4 @@
-#include "numastream/collectors/overflow_batch.hpp"
+#include "numastream/collectors/groups/overflow_batch.hpp"
 
 #include "numastream/spill/serialise.hpp"
 

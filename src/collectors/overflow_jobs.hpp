@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "numastream/collectors/overflow_keeper.hpp"
+#include "numastream/collectors/groups/overflow_keeper.hpp"
 #include "numastream/spill/spill_file.hpp"
 
 namespace numastream::detail {

@@ -1,4 +1,4 @@
-#include "numastream/collectors/overflow_keeper.hpp"
+#include "numastream/collectors/groups/overflow_keeper.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "numastream/collectors/overflow_log.hpp"
+#include "numastream/collectors/groups/overflow_log.hpp"
 
 #include <algorithm>
 #include <iterator>

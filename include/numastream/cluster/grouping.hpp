@@ -7,7 +7,7 @@
 
 #include "numastream/cluster/folding.hpp"
 #include "numastream/cluster/travel.hpp"
-#include "numastream/collectors/grouping_fold.hpp"
+#include "numastream/collectors/groups/grouping_fold.hpp"
 
 // With many groups, each rank takes some of the hash partitions, replays the merges of one process on its part of every
 // state, and finishes those groups. Only finished groups go to all ranks.

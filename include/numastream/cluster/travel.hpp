@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "numastream/cluster/link.hpp"
-#include "numastream/collectors/group_stretch.hpp"
+#include "numastream/collectors/groups/group_stretch.hpp"
 #include "numastream/pipeline/node.hpp"
 #include "numastream/pipeline/owning.hpp"
 #include "numastream/spill/room_watch.hpp"

@@ -8,7 +8,7 @@
 #include "numastream/collectors/adapters.hpp"
 #include "numastream/collectors/containers.hpp"
 #include "numastream/collectors/grouped_map.hpp"
-#include "numastream/collectors/grouping_fold.hpp"
+#include "numastream/collectors/groups/grouping_fold.hpp"
 #include "numastream/stages/filter_map.hpp"
 
 namespace numastream {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "numastream/collectors/overflow_batch.hpp"
+#include "numastream/collectors/groups/overflow_batch.hpp"
 #include "numastream/support/function_ref.hpp"
 
 namespace numastream::detail {

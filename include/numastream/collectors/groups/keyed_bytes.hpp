@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "numastream/collectors/group_table.hpp"
+#include "numastream/collectors/groups/group_table.hpp"
 #include "numastream/spill/serialise.hpp"
 
 // Serialises and measures the items of a grouping.

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "numastream/collectors/overflow_batch.hpp"
+#include "numastream/collectors/groups/overflow_batch.hpp"
 #include "numastream/keys/key_sketch.hpp"
 #include "numastream/support/function_ref.hpp"
 

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/collectors/group_stretch.hpp"
 #include "numastream/collectors/grouped_map.hpp"
+#include "numastream/collectors/groups/group_stretch.hpp"
 #include "numastream/exec/in_sequence.hpp"
 #include "numastream/spill/budget.hpp"
 

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "numastream/collectors/group_table.hpp"
+#include "numastream/collectors/groups/group_table.hpp"
 
 namespace numastream::detail {
 

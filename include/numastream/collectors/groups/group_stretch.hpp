@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/collectors/group_cache.hpp"
-#include "numastream/collectors/group_folder.hpp"
-#include "numastream/collectors/overflow_log.hpp"
-#include "numastream/collectors/seed_pile.hpp"
+#include "numastream/collectors/groups/group_cache.hpp"
+#include "numastream/collectors/groups/group_folder.hpp"
+#include "numastream/collectors/groups/overflow_log.hpp"
+#include "numastream/collectors/groups/seed_pile.hpp"
 
 namespace numastream::detail {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "numastream/collectors/grouped_map.hpp"
-#include "numastream/collectors/keyed_bytes.hpp"
-#include "numastream/collectors/overflow_keeper.hpp"
-#include "numastream/collectors/seeds.hpp"
+#include "numastream/collectors/groups/keyed_bytes.hpp"
+#include "numastream/collectors/groups/overflow_keeper.hpp"
+#include "numastream/collectors/groups/seeds.hpp"
 #include "numastream/keys/key_sketch.hpp"
 #include "numastream/keys/numbering.hpp"
 
