@@ -27,7 +27,7 @@ template <node Inner, class Sink>
 NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const block& at, Sink& sink) {
   // A short sum is a few vector instructions, which the steps of a long one would outweigh.
   if constexpr (sink_kind_of<Sink> == sink_kind::vector) {
-    if (positions.size < 64) [[likely]]
+    if (positions.size < 32) [[likely]]
       return inner.push(at, 0, positions.size, sink);
   }
   for (std::size_t done = 0;;) {
