@@ -93,7 +93,8 @@ TEST(iteration, ends_soon_after_a_stop) {
     long last = 0;
     const auto loop = [&] {
       for (const long x : ns::range(0L, 9'000'000L).on(exec).stop_on(stopper.get_token())) {
-        if ((last = x) == 300'000) stopper.request_stop();
+        last = x;
+        if (x == 300'000) stopper.request_stop();
       }
     };
     EXPECT_THROW(loop(), ns::cancelled);

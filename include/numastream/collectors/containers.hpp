@@ -96,7 +96,10 @@ struct sequence_fold : few_blocks {
       result.reserve(size);
       if constexpr (requires { result.data(); }) advise_huge_pages(result.data(), size * sizeof(*result.data()));
     }
-    for (stretch& each : items.earlier) append(result, each);
+    for (stretch& each : items.earlier) {
+      append(result, each);
+      each = stretch();  // The result can grow into its memory.
+    }
     return result;
   }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <type_traits>
@@ -72,6 +74,10 @@ struct custom_fold {
   static_assert(check_safe_to_keep<state, derived_views<E>>());
   static constexpr bool exact = Exact::value;
 
+  /// Starting and merging a large state, such as a histogram, costs about an element for each of its bytes.
+  [[nodiscard]] static std::size_t smallest_block(std::size_t size, const run& /*owner*/) noexcept {
+    return exact ? 1 : std::min(size / 64, sizeof(state));
+  }
   [[nodiscard]] state start() const { return std::invoke(starter); }
   NUMASTREAM_INLINE void add(state& so_far, typename E::reference item) const {
     detail::update(adder, so_far, static_cast<typename E::reference>(item));

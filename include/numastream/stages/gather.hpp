@@ -88,7 +88,8 @@ struct gather_rule : gate_rule<E> {
     };
     const auto has_room = [&] { return !results.full() || flush_now(); };
     if constexpr (scratch::appends) {
-      if (!(open = has_room())) return false;
+      open = has_room();
+      if (!open) return false;
       auto end = results.append(inner_step);
       return run_body(
           [&](typename output::reference result) NUMASTREAM_INLINE { return end.add(std::move(result)), true; },

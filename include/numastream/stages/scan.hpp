@@ -77,7 +77,8 @@ struct prefix_sum_rule : gate_rule<E> {
         wrapping so_far = before;
 #pragma GCC unroll 4
         for (; lo < hi; ++lo) {
-          if (!near(static_cast<Total>(so_far += static_cast<wrapping>(held[lo])))) return false;
+          so_far += static_cast<wrapping>(held[lo]);
+          if (!near(static_cast<Total>(so_far))) return false;
         }
         before = so_far;
         return true;
