@@ -100,6 +100,10 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
     merge_sort_here(items.data() + start(piece), merged.data() + start(piece), start(piece + 1) - start(piece), less);
   });
 
+  std::size_t ordered = 1;
+  while (ordered < pieces && !less(items[start(ordered)], items[start(ordered) - 1])) ++ordered;
+  if (ordered == pieces) return items;
+
   std::vector<std::size_t> from_left(pieces);  // Of the output before the end of each piece.
   for (std::size_t width = 1; width < pieces; width *= 2, std::swap(items, merged)) {
     const auto first_of = [&](std::size_t piece) { return piece / (2 * width) * (2 * width); };
