@@ -42,6 +42,7 @@
 #include "numastream/terminals/find.hpp"
 #include "numastream/terminals/in_order.hpp"
 #include "numastream/terminals/iteration.hpp"
+#include "numastream/terminals/shorthands.hpp"
 #include "numastream/terminals/to_array.hpp"
 
 namespace numastream {
@@ -52,7 +53,8 @@ class cluster;
 /// As in Java, a stage or terminal uses the stream up. Workers share callbacks, and may call them at the same time.
 template <detail::node Node>
 class [[nodiscard("a stream does nothing until a terminal, such as for_each or to_vector, runs it")]] stream
-    : public detail::file_terminals<stream<Node>> {
+    : public detail::shorthand_terminals<stream<Node>, typename Node::output>,
+      public detail::file_terminals<stream<Node>> {
   using element = typename Node::output;
 
  public:
@@ -242,7 +244,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return gather(make_gatherer<Out>(std::move(start), std::move(integrate), std::move(finish)));
   }
 
-  // Terminals.
+  // Terminals. Those that are short for others, such as `sum`, are in `shorthand_terminals`.
 
   /// Calls `action` for every element, in no particular order.
   template <callback Action>
@@ -265,60 +267,12 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     const detail::fold_for<Collector, element> fold = std::move(recipe);
     return detail::collect(use(), fold, detail::run(settings_.get()));
   }
-  /// Java's three-argument form: short for `collect(make_collector(start, add, merge))`.
-  template <std::invocable Start, callback Add, callback Merge>
-  auto collect(Start start, Add add, Merge merge) {
-    return collect(make_collector(std::move(start), std::move(add), std::move(merge)));
-  }
-
-  /// See `reducing`.
-  template <callback Operation>
-  [[nodiscard]] auto reduce(Operation operation) {
-    return collect(reducing(std::move(operation)));
-  }
-  /// See `reducing`.
-  template <std::copy_constructible T, callback Operation>
-  [[nodiscard]] auto reduce(T identity, Operation operation) {
-    return collect(reducing(std::move(identity), std::move(operation)));
-  }
-  /// Each block folds its elements into a copy of `identity`, which must be neutral, and `combine` joins those.
-  template <std::copy_constructible T, callback Accumulate, callback Combine>
-  [[nodiscard]] auto reduce(T identity, Accumulate accumulate, Combine combine) {
-    using result = typename decltype(detail::accumulated<element, T, Accumulate>())::type;
-    return collect([&identity] { return static_cast<result>(identity); }, std::move(accumulate), std::move(combine));
-  }
-
-  /// The number of elements. Every stage runs, unlike in Java.
-  [[nodiscard]] std::size_t count() { return collect(counting()); }
-  /// See `summing`.
-  [[nodiscard]] auto sum() { return collect(summing()); }
-
-  /// See `averaging`.
-  [[nodiscard]] std::optional<double> average() { return collect(averaging()); }
-  /// See `summarizing`.
-  [[nodiscard]] auto statistics() { return collect(summarizing()); }
-
-  /// The first of the least elements, in a `std::optional`.
-  [[nodiscard]] auto min() { return min_by(std::identity()); }
-  /// The first of the greatest elements, in a `std::optional`.
-  [[nodiscard]] auto max() { return max_by(std::identity()); }
-  /// See `numastream::min_by`.
-  template <callback Key>
-  [[nodiscard]] auto min_by(Key key) {
-    return collect(numastream::min_by(std::move(key)));
-  }
-  /// See `numastream::max_by`.
-  template <callback Key>
-  [[nodiscard]] auto max_by(Key key) {
-    return collect(numastream::max_by(std::move(key)));
-  }
+  using detail::shorthand_terminals<stream, element>::collect;
 
   /// The first element, in a `std::optional`.
   [[nodiscard]] auto find_first() {
     return detail::find_first<detail::kept_t<element>>(use(), detail::run(settings_.get()));
   }
-  /// Some element. Finding the first costs no more here, so it is that one, but do not rely on it.
-  [[nodiscard]] auto find_any() { return find_first(); }
 
   /// True if some element satisfies `predicate`. It stops at the first.
   template <callback Predicate>
@@ -327,17 +281,6 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return detail::find_first<detail::nothing_kept>(detail::stream_access::use(matches),
                                                     detail::run(detail::stream_access::settings(matches).get()))
         .has_value();
-  }
-  /// True if every element satisfies `predicate`, or there is none. It stops at the first that does not.
-  template <callback Predicate>
-  [[nodiscard]] bool all_match(Predicate predicate) {
-    static_assert(detail::check_predicate<Predicate, element>());
-    return !any_match([&](detail::looked_at<element> item) { return !detail::call(std::as_const(predicate), item); });
-  }
-  /// True if no element satisfies `predicate`. It stops at the first that does.
-  template <callback Predicate>
-  [[nodiscard]] bool none_match(Predicate predicate) {
-    return !any_match(std::move(predicate));
   }
 
   /// Starts the run, as an input range in encounter order. Workers run a few blocks ahead of the loop, and stop when it

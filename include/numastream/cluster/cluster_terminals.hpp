@@ -19,7 +19,7 @@ inline constexpr bool never = false;
 
 /// The terminals of a `cluster_stream`, which are `stream`'s.
 template <node Node>
-class cluster_terminals {
+class cluster_terminals : public shorthand_terminals<cluster_terminals<Node>, typename Node::output> {
   using element = typename Node::output;
 
  public:
@@ -45,55 +45,13 @@ class cluster_terminals {
     const fold_for<Collector, element> fold = std::move(recipe);
     return perform([&](Node& node, const run& owner) { return collect_across(node, fold, *link_, owner); });
   }
-  template <std::invocable Start, callback Add, callback Merge>
-  auto collect(Start start, Add add, Merge merge) {
-    return collect(make_collector(std::move(start), std::move(add), std::move(merge)));
-  }
-
-  template <callback Operation>
-  [[nodiscard]] auto reduce(Operation operation) {
-    return collect(reducing(std::move(operation)));
-  }
-  template <std::copy_constructible T, callback Operation>
-  [[nodiscard]] auto reduce(T identity, Operation operation) {
-    return collect(reducing(std::move(identity), std::move(operation)));
-  }
-  template <std::copy_constructible T, callback Accumulate, callback Combine>
-  [[nodiscard]] auto reduce(T identity, Accumulate accumulate, Combine combine) {
-    using result = typename decltype(accumulated<element, T, Accumulate>())::type;
-    return collect([&identity] { return static_cast<result>(identity); }, std::move(accumulate), std::move(combine));
-  }
-
-  [[nodiscard]] std::size_t count() { return collect(counting()); }
-  [[nodiscard]] auto sum() { return collect(summing()); }
-  [[nodiscard]] std::optional<double> average() { return collect(averaging()); }
-  [[nodiscard]] auto statistics() { return collect(summarizing()); }
-  [[nodiscard]] auto min() { return collect(numastream::min_by()); }
-  [[nodiscard]] auto max() { return collect(numastream::max_by()); }
-  template <callback Key>
-  [[nodiscard]] auto min_by(Key key) {
-    return collect(numastream::min_by(std::move(key)));
-  }
-  template <callback Key>
-  [[nodiscard]] auto max_by(Key key) {
-    return collect(numastream::max_by(std::move(key)));
-  }
+  using shorthand_terminals<cluster_terminals, element>::collect;
 
   [[nodiscard]] auto find_first() { return first_of<kept_t<element>>(local_); }
-  [[nodiscard]] auto find_any() { return find_first(); }
   template <callback Predicate>
   [[nodiscard]] bool any_match(Predicate predicate) {
     auto matches = local_.filter(std::move(predicate));
     return first_of<nothing_kept>(matches).has_value();
-  }
-  template <callback Predicate>
-  [[nodiscard]] bool all_match(Predicate predicate) {
-    static_assert(check_predicate<Predicate, element>());
-    return !any_match([&](looked_at<element> item) { return !detail::call(std::as_const(predicate), item); });
-  }
-  template <callback Predicate>
-  [[nodiscard]] bool none_match(Predicate predicate) {
-    return !any_match(std::move(predicate));
   }
 
   /// Every rank gets all the elements.
