@@ -136,7 +136,7 @@ void run_all(std::uint64_t pipelines, std::uint64_t seed) {
 
 int main(int argc, char** argv) {
   const stress::exposure spared(false);
-  const long long pipelines = argc == 2 || argc == 3 ? std::atoll(argv[1]) : 0;
+  const long long pipelines = argc == 2 || argc == 3 ? std::strtoll(argv[1], nullptr, 10) : 0;
   if (pipelines <= 0) {
     std::cerr << "usage: stress PIPELINES [SEED]\n";
     return 2;
