@@ -46,6 +46,7 @@ TEST(topology, keeps_the_kernels_sparse_ids) {
 }
 
 TEST(topology, refuses_bad_descriptions) {
+  setenv("HWLOC_HIDE_ERRORS", "2", 1);  // Newer releases of hwloc also complain, on stderr.
   EXPECT_THAT([] { ns::topology::from_synthetic("nonsense"); }, fails_with("nonsense"));
   EXPECT_THAT([] { ns::topology::from_xml("/no/such.xml"); }, fails_with("/no/such.xml"));
   EXPECT_THAT([] { ns::topology::from_xml(__FILE__); }, fails_with("topology_test.cpp"));
