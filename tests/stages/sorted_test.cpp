@@ -75,6 +75,7 @@ TEST(sorted, strings_are_stable_by_key_comparator_and_top) {
 TEST(sorted, strings_in_order_or_reversed_keep_their_ties_in_order) {
   for (const int run : {1, 3}) {
     std::vector<keyed> items;
+    items.reserve(10'000);
     for (int i = 0; i < 10'000; ++i) items.emplace_back(std::to_string(10'000 + ((i + run - 1) / run)), i);
     EXPECT_TRUE(ns::from(items).sorted_by(&keyed::first).to_vector() == items);
     EXPECT_TRUE(ns::from(items).sorted_by(&keyed::first, ns::descending).to_vector() ==
@@ -87,6 +88,7 @@ TEST(sorted, top_is_the_start_of_the_sort_for_numbers) {
     std::mt19937 random(3);
     for (const unsigned spread : {1U, 7U, 1'000'000U}) {
       std::vector<std::pair<decltype(make(0)), int>> items;
+      items.reserve(30'000);
       for (int i = 0; i < 30'000; ++i) items.emplace_back(make(static_cast<int>(random() % spread) - 3), i);
       const auto positions = [&](auto stream) { return stream.map([](const auto& each) { return each.second; }); };
       for (const ns::sort_order order : {ns::ascending, ns::descending}) {
