@@ -9,7 +9,8 @@
 #if defined(__clang__) || !defined(__OPTIMIZE__)
 #define NUMASTREAM_VECTORISE
 #else
-#define NUMASTREAM_VECTORISE __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic", "unswitch-loops", "peel-loops")))
+#define NUMASTREAM_VECTORISE \
+  __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic", "unswitch-loops", "peel-loops")))
 #endif
 
 #if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__AVX2__)
