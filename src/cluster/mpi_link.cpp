@@ -1,10 +1,10 @@
 #include "cluster/mpi_link.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <mutex>
+#include <optional>
 #include <thread>
 
+#include "cluster/ballot_box.hpp"
 #include "cluster/failure.hpp"
 #include "cluster/host_cpus.hpp"
 #include "exec/pass.hpp"
@@ -14,15 +14,7 @@
 namespace numastream::detail {
 namespace {
 
-constexpr int data_tag = 0;
-constexpr int alarm_tag = 1;
-constexpr int end_tag = 2;
-constexpr std::int64_t nanoseconds_between_looks = 2'000'000;
-
-/// Unwinds a rank that has learnt of another's failure. It never leaves `together`.
-struct interruption {
-  bool has_voted;
-};
+constexpr int data_tag = 0;  // The ballot box has the others.
 
 /// MPI counts in `int`, so larger buffers go in parts.
 template <class Byte, class Action>
@@ -66,11 +58,7 @@ class mpi_link final : public rank_link {
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
-    ballots_.resize(size());
-    heard_from_.resize(size());
-    int threading = 0;
-    MPI_Query_thread(&threading);
-    any_thread_may_look_ = threading >= MPI_THREAD_SERIALIZED;
+    votes_.emplace(ranks_);
     MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host_);
   }
   mpi_link(const mpi_link&) = delete;
@@ -96,7 +84,7 @@ class mpi_link final : public rank_link {
     MPI_Comm_size(host_, &neighbours);
     const cpu_mask own = mask_of(wanted.layout().cpus());
     std::vector<cpu_mask> masks(static_cast<std::size_t>(neighbours));
-    vote_to_go_on();
+    votes_->go_on();
     MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, host_);
     return confined(wanted, divide_cpus(wanted.topology(), masks, static_cast<std::size_t>(place)), masks.size());
   }
@@ -109,36 +97,20 @@ class mpi_link final : public rank_link {
     busy_ = true;
     try {
       job();
-      vote_to_go_on();
+      votes_->go_on();
     } catch (const interruption& stopped) {
-      if (!stopped.has_voted) vote(false);
+      if (!stopped.has_voted) votes_->vote_late();
     } catch (...) {
       own = std::current_exception();
-      raise_alarm();
-      vote(true);
+      votes_->vote_failed();
     }
     busy_ = false;
-    if (any_failed()) share_failure(own);
+    if (const std::optional<int> first = votes_->first_failure()) share_failure(*first, own);
   }
 
-  bool still_wants(std::size_t block) override {
-    if (size_ > 1 && (any_thread_may_look_ || std::this_thread::get_id() == thread_) && now() >= next_look_) {
-      if (const std::unique_lock lock(looking_, std::try_to_lock); lock.owns_lock()) look_for_news();
-    }
-    return block <= heard_end_;
-  }
-
-  std::size_t agree_on_end(std::size_t last_block) override {
-    own_end_ = last_block;
-    return std::ranges::min(all_gather(last_block));
-  }
-
-  std::vector<std::size_t> all_gather(std::size_t own) override {
-    vote_to_go_on(own);
-    std::vector<std::size_t> all(size());
-    std::ranges::transform(ballots_, all.begin(), &ballot::number);
-    return all;
-  }
+  bool still_wants(std::size_t block) override { return votes_->still_wants(block); }
+  std::size_t agree_on_end(std::size_t last_block) override { return votes_->agree_on_end(last_block); }
+  std::vector<std::size_t> all_gather(std::size_t own) override { return votes_->go_on_with(own); }
 
   delivery transfer(std::span<const mail* const> outgoing, std::span<const std::size_t> senders) override {
     std::vector<parcel> parcels;
@@ -151,7 +123,7 @@ class mpi_link final : public rank_link {
     std::vector<parcel> incoming(senders.size());
     traffic wires(ranks_);
 
-    vote_to_go_on();
+    votes_->go_on();
     for (std::size_t i = 0; i < senders.size(); ++i) wires.receive(incoming[i].label_bytes(), senders[i]);
     for (const auto& [rank, index] : routes) wires.send(parcels[index].label_bytes(), rank);
     wires.wait();
@@ -165,7 +137,7 @@ class mpi_link final : public rank_link {
       each.room = allocate(each.label.bytes);
     }
 
-    vote_to_go_on();
+    votes_->go_on();
     for (std::size_t i = 0; i < senders.size(); ++i) {
       wires.receive(std::as_writable_bytes(std::span(incoming[i].sizes)), senders[i]);
       wires.receive(incoming[i].room_bytes(), senders[i]);
@@ -192,19 +164,12 @@ class mpi_link final : public rank_link {
     const std::span room(static_cast<std::byte*>(arrived.storage.emplace_back(allocate(size)).data()), size);
     arrived.chunks.emplace_back(room);
     if (rank_ == 0) std::ranges::copy(own, room.begin());
-    vote_to_go_on();
+    votes_->go_on();
     broadcast_from(0, room);
     return arrived;
   }
 
  private:
-  /// A number rides along, so that gathering numbers takes no second round.
-  struct ballot {
-    std::size_t failed = 0;
-    std::size_t number = 0;
-    std::size_t told_of_end = 0;
-  };
-
   /// A message in one piece of memory.
   struct parcel {
     struct {
@@ -245,66 +210,8 @@ class mpi_link final : public rank_link {
     in_parts(data, [&](std::byte* part, int size) { MPI_Bcast(part, size, MPI_BYTE, root, ranks_); });
   }
 
-  [[nodiscard]] bool has_message(int tag) const {
-    int found = 0;
-    MPI_Iprobe(MPI_ANY_SOURCE, tag, ranks_, &found, MPI_STATUS_IGNORE);
-    return found != 0;
-  }
-
-  void look_for_news() {
-    next_look_ = now() + nanoseconds_between_looks;
-    if (has_message(alarm_tag)) throw interruption{.has_voted = false};
-    while (has_message(end_tag)) hear_of_end(MPI_ANY_SOURCE);
-  }
-
-  void hear_of_end(int sender) {
-    std::size_t last_block = 0;
-    MPI_Status status;
-    MPI_Recv(&last_block, sizeof last_block, MPI_BYTE, sender, end_tag, ranks_, &status);
-    heard_from_[static_cast<std::size_t>(status.MPI_SOURCE)] = true;
-    heard_end_ = std::min<std::size_t>(heard_end_, last_block);
-  }
-
-  // Word of an end goes out before the vote, to which a rank in an endless block would never come. After the vote none
-  // of it is left under way.
-  void vote(bool failed, std::size_t number = 0) {
-    const std::size_t last_block = std::exchange(own_end_, endless);
-    std::vector<MPI_Request> words(last_block == endless ? 0 : size() - rank() - 1);
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      MPI_Isend(&last_block, sizeof last_block, MPI_BYTE, rank_ + 1 + static_cast<int>(i), end_tag, ranks_, &words[i]);
-    }
-    const ballot own{.failed = failed ? 1U : 0U, .number = number, .told_of_end = words.size()};
-    MPI_Allgather(&own, sizeof own, MPI_BYTE, ballots_.data(), sizeof own, MPI_BYTE, ranks_);
-    for (std::size_t lower = 0; lower < rank(); ++lower) {
-      if (ballots_[lower].told_of_end != 0 && !heard_from_[lower]) hear_of_end(static_cast<int>(lower));
-    }
-    MPI_Waitall(static_cast<int>(words.size()), words.data(), MPI_STATUSES_IGNORE);
-    heard_from_.assign(size(), false);
-    heard_end_ = endless;
-  }
-
-  [[nodiscard]] bool any_failed() const { return std::ranges::any_of(ballots_, &ballot::failed); }
-
-  void vote_to_go_on(std::size_t number = 0) {
-    vote(false, number);
-    if (any_failed()) throw interruption{.has_voted = true};
-  }
-
-  /// Tells the ranks that are still at work not to finish it.
-  void raise_alarm() const {
-    for (int rank = 0; rank < size_; ++rank) {
-      MPI_Request request = MPI_REQUEST_NULL;
-      MPI_Isend(nullptr, 0, MPI_BYTE, rank, alarm_tag, ranks_, &request);
-      MPI_Request_free(&request);
-    }
-  }
-
   /// Every rank throws the exception of the lowest that failed.
-  [[noreturn]] void share_failure(const std::exception_ptr& own) {
-    for (const ballot& each : ballots_) {
-      if (each.failed != 0) MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, alarm_tag, ranks_, MPI_STATUS_IGNORE);
-    }
-    const auto first = static_cast<int>(std::ranges::find_if(ballots_, &ballot::failed) - ballots_.begin());
+  [[noreturn]] void share_failure(int first, const std::exception_ptr& own) {
     bytes described = first == rank_ ? describe_failure(own) : bytes();
     std::size_t size = described.size();
     broadcast_from(first, std::as_writable_bytes(std::span(&size, 1)));
@@ -320,14 +227,7 @@ class mpi_link final : public rank_link {
   std::thread::id thread_ = std::this_thread::get_id();
   std::optional<executor> executor_;
   bool busy_ = false;
-  std::vector<ballot> ballots_;  // Of the last vote.
-  std::size_t own_end_ = endless;
-
-  bool any_thread_may_look_ = false;
-  std::mutex looking_;
-  std::atomic<std::int64_t> next_look_ = 0;
-  std::atomic<std::size_t> heard_end_ = endless;
-  std::vector<bool> heard_from_;
+  std::optional<ballot_box> votes_;
 };
 
 }  // namespace
