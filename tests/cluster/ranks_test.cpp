@@ -80,8 +80,8 @@ TEST(Failure, OrAnEndStopsRanksInsideAnEndlessBlock) {
   };
   EXPECT_TRUE(has_zero(0));
   EXPECT_THROW(has_zero(-1), std::range_error);
-  EXPECT_THROW(ns::range(std::int64_t{-1}, std::int64_t{1000}).across(world()).on(uneven()).flat_map(from).count(),
-               std::range_error);
+  auto numbers = ns::range(std::int64_t{-1}, std::int64_t{1000}).across(world()).on(uneven()).flat_map(from);
+  EXPECT_THROW(numbers.for_each([](std::int64_t) {}), std::range_error);
 }
 
 TEST(Failure, PastTheFirstMatchIsDropped) {

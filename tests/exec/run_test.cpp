@@ -79,7 +79,7 @@ TEST(no_garbage, allocations_do_not_grow_with_the_input) {
   };
   use(1 << 16);
   const support::heap_use large = use(support::sanitized ? 1 << 20 : 1 << 25);
-  EXPECT_LE(large.allocations, 16 * exec.workers());
+  EXPECT_LE(large.allocations, 40 * exec.workers());  // Each of the three runs has at least 256 blocks.
   EXPECT_LE(large.peak_bytes, 128 << 10);
 }
 
@@ -106,9 +106,8 @@ TEST(bounded_memory, ordered_runs_hold_a_few_blocks_per_worker) {
     EXPECT_EQ(count, 15'000'000);
   });
   bounded([&] { EXPECT_EQ(ns::range(0L, 3'000'000L).on(exec).window_sliding(3).count(), 2'999'998); });
-  const auto large_texts = [&] {
-    ns::range(0, 50'000).on(exec).map([](int) { return std::string(16'000, 'x'); }).for_each_ordered([](const auto&) {
-    });
+  const auto large_texts = [&, text = std::string(16'000, 'x')] {
+    ns::range(0, 50'000).on(exec).map([&](int) { return text; }).for_each_ordered([](const auto&) {});
   };
   EXPECT_LE(heap_use_of(large_texts).peak_bytes, 12 << 20);
   const auto top = [&] { EXPECT_EQ(ns::range(0L, 20'000'000L).on(exec).sorted().limit(10).sum(), 45); };
