@@ -52,7 +52,7 @@ TEST_F(paper_guest, topology_names_balancing_and_a_quota) {
   EXPECT_EQ(result["nodes"][0]["distances"], json({10, 16, 16, 22}));
   EXPECT_THAT(result["warnings"].get<std::vector<std::string>>(),
               testing::ElementsAre(HasSubstr("emulated"), HasSubstr("quota of 1.5"), HasSubstr("NUMA balancing")));
-  expect_refusal("locality --count 2^26", "but 256 MiB is available");
+  expect_refusal("locality --count 2^26", "needs 512 MiB of memory for the array source, but 2");  // Under 256.
 }
 
 TEST_F(paper_guest, matrix_verifies_all_sixteen_pairs) {
