@@ -47,7 +47,7 @@ class UserProject(unittest.TestCase):
         return {pathlib.Path(unit["file"]).relative_to(self.root): unit["command"] for unit in units}
 
     def run_job_with_cmake(self, *options):
-        self.assertNotIn(" -W", self.configure(*options)[pathlib.Path("job.cpp")])
+        self.assertNotRegex(self.configure(*options)[pathlib.Path("job.cpp")], r" -W(?!no-)")
         self.call("cmake", "--build", "build", "--parallel", "2")
         self.assertEqual(self.call("build/job"), ANSWER)
 

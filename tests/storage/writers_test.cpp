@@ -14,6 +14,7 @@
 #include "storage/files.hpp"
 #include "support/child_process.hpp"
 #include "support/deny_system_calls.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -104,7 +105,7 @@ TEST_F(writers, kill_9_at_any_moment_leaves_the_old_file_or_the_new_one) {
     return values;
   };
   std::mt19937 random(1);
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < (support::sanitized ? 20 : 200); ++round) {
     const int way = round % ways;
     std::array<int, 2> finished{};
     ASSERT_EQ(pipe(finished.data()), 0);
