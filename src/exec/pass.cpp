@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "exec/floating_point_mode.hpp"
 #include "exec/lower_to.hpp"
 #include "exec/notice_board.hpp"
 #include "exec/supervisor.hpp"
@@ -125,7 +126,9 @@ pass::pass(const executor_state& executor, std::size_t seats, const block_plan& 
 void pass::complete() {
   {
     const bool rotates = executor_.layout.machine().simulated();
+    const femode_t callers_mode = current_floating_point_mode();
     const auto join = [&] {
+      const scoped_floating_point_mode as_the_caller(&callers_mode);
       if (!helped_.load()) helped_ = true;
       take_part(rotates);
     };
