@@ -17,7 +17,7 @@ void print_info(const std::string& path) {
   const detail::record_store records = open_self_describing(path, format);
   const std::size_t plain_bytes = records.size() * records.type().size();
   fmt::print("file:      {}\nformat:    {}\ntype:      {}\nelements:  {}\nbytes:     {} stored, {} in memory\n", path,
-             format == file_format::npy ? "npy" : "stored", records.type().name(), records.size(),
+             format == file_format::npy ? "npy" : "stored", records.type().name(records.description()), records.size(),
              records.stored_bytes(), plain_bytes);
 }
 
@@ -25,7 +25,7 @@ void print_verdict(const std::string& path) {
   const file_format format = self_describing_format(path);
   const detail::record_store records = open_self_describing(path, format);
   read_through(records);
-  fmt::print("{}: ok, {} elements of {}{}\n", path, records.size(), records.type().name(),
+  fmt::print("{}: ok, {} elements of {}{}\n", path, records.size(), records.type().name(records.description()),
              format == file_format::npy ? " (.npy has no checksums: only its header and size were checked)" : "");
 }
 

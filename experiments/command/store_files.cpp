@@ -48,7 +48,7 @@ file_format choose_format(const std::string& given, std::optional<file_format> e
 
 /// Yields a store's elements as stretches of bytes.
 struct stretches_node : detail::source {
-  using output = detail::element<bytes&&, detail::lifetime::transient>;
+  using output = detail::element<bytes&&, detail::fleeting<detail::unknown_buffer>>;
   static constexpr detail::shape shape{.one_each = false};
 
   detail::extent open(const detail::run& owner) {
@@ -106,15 +106,16 @@ class converter {
   }
 
   template <detail::node Node, class WithBytes>
-  void write(Node node, detail::element_type type, WithBytes with_bytes) const {
+  void write(Node node, detail::element_type type, std::string_view description, WithBytes with_bytes) const {
     const detail::run_settings settings;
     const detail::run owner(settings);
     const std::endian order = from_ == file_format::raw ? std::endian::little : byte_order();
     using writer = detail::file_writer;
-    const writer::owned output = to_ == file_format::stored ? writer::stored(job_.output, type, {job_.compress}, owner)
-                                 : to_ == file_format::npy  ? writer::npy(job_.output, type, owner)
-                                 : to_ == file_format::raw  ? writer::raw(job_.output, type, {order}, owner)
-                                                            : writer::text(job_.output, owner);
+    const writer::owned output = to_ == file_format::stored
+                                     ? writer::stored(job_.output, type, description, {job_.compress}, owner)
+                                 : to_ == file_format::npy ? writer::npy(job_.output, type, owner)
+                                 : to_ == file_format::raw ? writer::raw(job_.output, type, {order}, owner)
+                                                           : writer::text(job_.output, owner);
     detail::write_in_order(node, node.open(owner), owner, *output, with_bytes);
     output->commit();
   }
@@ -131,17 +132,18 @@ class converter {
 
   void copy_records(const detail::record_store& records) const {
     const number_type* const text = to_ == file_format::text ? &number_type_named(records.type().name()) : nullptr;
-    write(stretches_node{{}, records}, records.type(),
+    write(stretches_node{{}, records}, records.type(), records.description(),
           [&](bytes elements, const auto& use) { return emit(elements, text, use); });
   }
 
   void copy_text() const {
     const number_type& number = number_type_named(job_.type);
     const number_type* const text = to_ == file_format::text ? &number : nullptr;
-    write(detail::line_source<true>{{}, {job_.input}}, number.type, [&](const numbered_line& line, const auto& use) {
-      std::array<std::byte, 8> element{};
-      return !parse_line(line, number, element.data()) || emit(bytes(element).first(number.type.size()), text, use);
-    });
+    write(
+        detail::line_source<true>{{}, {job_.input}}, number.type, {}, [&](const numbered_line& line, const auto& use) {
+          std::array<std::byte, 8> element{};
+          return !parse_line(line, number, element.data()) || emit(bytes(element).first(number.type.size()), text, use);
+        });
   }
 
   const conversion& job_;

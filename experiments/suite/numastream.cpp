@@ -29,7 +29,10 @@ void enter_both_ways(const std::string& name, Input input, Pipeline pipeline) {
 
 int main(int argc, char** argv) {
   enter("sha256", counting_from_one, [](const numbers& in) {
-    return ns::from(in).map(ns::sha256).map([](const ns::digest& digest) { return all_bytes_of(digest); }).sum();
+    return ns::from(in)
+        .map(ns::sha256)
+        .map([](const ns::digest& digest) { return all_bytes_of(digest); })
+        .reduce(u64{0}, std::plus());
   });
   enter("squares", small_values(26), squares);
   enter_both_ways("select", small_values(26),
@@ -57,6 +60,7 @@ int main(int argc, char** argv) {
     for (int run = 0; run < small_runs; ++run) total += squares(in);
     return total;
   });
-  enter("scan", file("scan.nsc"), [](const std::string& path) { return ns::from(ns::stored<u64>::open(path)).sum(); });
+  enter("scan", file("scan.nsc"),
+        [](const std::string& path) { return ns::from(ns::stored<u64>::open(path)).reduce(u64{0}, std::plus()); });
   return run(argc, argv);
 }

@@ -16,7 +16,8 @@ class cancelled : public error {
   cancelled() : error("the run was cancelled") {}
 };
 
-/// What `channel::push` throws after `close`, and when the channel's pipeline has failed or was stopped.
+/// What `channel::push` throws after `close` or `fail`, and when the channel's pipeline has failed or was stopped.
+/// The terminal throws it if a producer failed without giving a cause.
 class channel_closed : public error {
  public:
   using error::error;

@@ -65,12 +65,13 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   stream(const stream&) = default;
   stream(stream&&) = default;  // NOLINT(performance-noexcept-move-constructor): that is up to the callbacks.
   ~stream() = default;
-  /// Allows `s = s.sequential()`, although lambdas cannot be assigned.
-  stream& operator=(stream&& other) noexcept {
-    if (this != &other) {
-      std::destroy_at(this);
-      std::construct_at(this, std::move(other));
-    }
+  /// Allows `s = s.sequential()`, although lambdas cannot be assigned. If moving one throws, this stream is used up.
+  stream& operator=(stream&& other) noexcept(std::is_nothrow_move_constructible_v<Node>) {
+    if (this == &other) return *this;
+    used_ = true;
+    if (other.node_) node_.emplace(std::move(*other.node_));
+    settings_ = std::move(other.settings_);
+    used_ = other.used_;
     return *this;
   }
 
@@ -160,14 +161,17 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
 
   /// The elements of the range or stream that `function` returns for each element. Inner streams' controls are ignored.
+  /// One worker reads each of them, straight after the call that made it.
   template <callback Function>
   auto flat_map(Function function) {
-    detail::flat_map_node<Node, Function> flattened{{std::move(use())}, std::move(function)};
-    if constexpr (detail::spreadable<Node, Function>) {
-      return next(detail::spread_node<Node, Function>{std::move(flattened)});
-    } else {
-      return next(std::move(flattened));
-    }
+    return flatten<detail::spreads_unobserved<Node, Function>>(std::move(function));
+  }
+
+  /// The same, but all workers share the inner ranges of a few elements. So `function` may run for all those elements
+  /// first, and an inner stream's callbacks run on several workers at once.
+  template <callback Function>
+  auto flat_map_parallel(Function function) {
+    return flatten<true>(std::move(function));
   }
 
   /// Calls `action` for each element as it passes, in no particular order.
@@ -258,6 +262,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <callback Action>
   void for_each_ordered(Action action) {
     if constexpr (!detail::takes_element<Action, reference>) static_assert(detail::check_callback<Action, reference>());
+    if constexpr (element::storage.is_copy) static_assert(detail::check_not_updating_a_copy<Action, reference>());
     detail::for_each_ordered(std::move(use()), detail::run(settings_.get()), action);
   }
 
@@ -301,11 +306,12 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
  private:
   friend struct detail::stream_access;
 
-  stream(Node&& node, detail::lazy_settings&& settings) : node_(std::move(node)), settings_(std::move(settings)) {}
+  stream(Node&& node, detail::lazy_settings&& settings)
+      : node_(std::in_place, std::move(node)), settings_(std::move(settings)) {}
 
   Node& use() {
     if (std::exchange(used_, true)) detail::throw_stream_used();
-    return node_;
+    return *node_;
   }
 
   template <class Setting, class Value>
@@ -324,12 +330,22 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return next(Stage{{std::move(use())}, std::forward<Args>(args)...});
   }
 
+  template <bool Spread, class Function>
+  auto flatten(Function function) {
+    detail::flat_map_node<Node, Function> flattened{{std::move(use())}, std::move(function)};
+    if constexpr (Spread && detail::spreadable<Node, Function>) {
+      return next(detail::spread_node<Node, Function>{std::move(flattened)});
+    } else {
+      return next(std::move(flattened));
+    }
+  }
+
   template <class Rule>
   auto gate(Rule rule) {
     return next(detail::make_gate(std::move(use()), std::move(rule)));
   }
 
-  Node node_;
+  std::optional<Node> node_;  // Empty only after an assignment that threw.
   detail::lazy_settings settings_;
   bool used_ = false;
 };

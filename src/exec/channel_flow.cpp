@@ -40,6 +40,7 @@ bool channel_flow::wait_for_ticket() {
     }
   }
   if (state_ == state::finished) return false;
+  if (state_ == state::producer_failed) throw channel_closed("cannot push into a channel after a producer has failed");
   throw channel_closed(state_ == state::closed ? "cannot push into a channel after close()"
                                                : "cannot push into a channel whose pipeline failed or was stopped");
 }
@@ -59,6 +60,11 @@ void channel_flow::end(state reason) noexcept {
   tickets_ |= ended;
   wake_reader();
   signals_->room.notify();
+}
+
+void channel_flow::fail(std::exception_ptr cause) noexcept {
+  std::call_once(has_cause_, [&] { cause_ = std::move(cause); });
+  end(state::producer_failed);
 }
 
 void channel_flow::claim_reader() {
@@ -82,7 +88,11 @@ std::size_t channel_flow::read_batch(const block& at, std::size_t most, const st
   while (now() < next_look_) sched_yield();
   while (at.wanted()) {
     const std::size_t issued = tickets_;
-    if (issued == (read_ | ended)) break;
+    if (issued == (read_ | ended)) {
+      if (state_ != state::producer_failed) break;
+      if (cause_) std::rethrow_exception(cause_);
+      throw channel_closed("a producer failed before it had pushed all its elements into the channel");
+    }
     if (issued == read_) {
       sleep(at, stop);
     } else if (const std::size_t count = dequeue(most); count > 0) {

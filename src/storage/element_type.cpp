@@ -24,8 +24,9 @@ std::string scalar_name(element_kind kind, std::uint64_t size) {
 
 }  // namespace
 
-std::string element_type::name() const {
-  return scalar_name(kind, scalar_size) + (components == 1 ? "" : "[" + std::to_string(components) + "]");
+std::string element_type::name(std::string_view description) const {
+  return scalar_name(kind, scalar_size) + (components == 1 ? "" : "[" + std::to_string(components) + "]") +
+         (description.empty() ? "" : " ") + std::string(description);
 }
 
 }  // namespace numastream::detail

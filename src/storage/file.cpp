@@ -24,6 +24,15 @@ bool ready_within(int descriptor, short event, int milliseconds) {
   return ::poll(&request, 1, milliseconds) > 0;
 }
 
+/// Without O_NONBLOCK, opening a named pipe waits for its writer, and nothing could stop the run meanwhile. With it, a
+/// file on which another process holds a lease is refused, and that wait has a limit.
+int open_to_read(const std::string& path) {
+  constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
+  const int descriptor = ::open(path.c_str(), flags | O_NONBLOCK);
+  if (descriptor >= 0 || errno != EWOULDBLOCK) return descriptor;
+  return static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags)));
+}
+
 }  // namespace
 
 void throw_system_error(const std::string& path, std::optional<std::uint64_t> offset, std::string_view action) {
@@ -40,10 +49,8 @@ file::owned_descriptor::~owned_descriptor() {
 }
 
 file file::open_stream(const std::string& path) {
-  // Without O_NONBLOCK, opening a named pipe waits for its writer, and nothing could stop the run meanwhile.
-  file opened = names_standard_input(path)
-                    ? file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input")
-                    : file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), path);
+  file opened = names_standard_input(path) ? file(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input")
+                                           : file(open_to_read(path), path);
   if (S_ISDIR(opened.status().st_mode)) opened.fail({}, "is a directory, not a file");
   return opened;
 }
@@ -91,11 +98,14 @@ std::size_t file::read_up_to(std::uint64_t offset, std::span<std::byte> into, st
 void file::read_at(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const {
   const std::size_t got = read_up_to(offset, into, needed);
   if (got < needed) fail(offset + got, "truncated to " + std::to_string(size()) + " bytes after it was opened");
+  // A write sets the file's time before it changes any byte, so one that this read saw shows by now.
+  if (stamp_) stamp_->check(*this);
 }
 
 std::size_t file::read_next(std::uint64_t offset, std::span<std::byte> into) const {
   for (;;) {
     const ssize_t got = ::read(descriptor(), into.data(), into.size());
+    if (got >= 0 && stamp_) stamp_->check(*this);
     if (got >= 0) return static_cast<std::size_t>(got);
     if (!should_retry(POLLIN)) throw_system_error(path_, offset, "cannot read");
   }

@@ -12,6 +12,7 @@
 
 #include "numastream/exec/supervision.hpp"
 #include "numastream/storage/file_error.hpp"
+#include "storage/file_stamp.hpp"
 
 namespace numastream::detail {
 
@@ -45,6 +46,9 @@ class file {
 
   /// From now on, offsets, sizes and addresses of reads must be multiples of `io_buffer::alignment`.
   void bypass_page_cache() const;
+
+  /// From now on, `read_at` and `read_next` throw if the file is no longer as the stamp has it.
+  void watch(const file_stamp& stamp) noexcept { stamp_ = stamp; }
 
   /// Reads until `needed` bytes of `into` are filled or the file ends, and returns how many are.
   std::size_t read_up_to(std::uint64_t offset, std::span<std::byte> into, std::size_t needed) const;
@@ -88,6 +92,7 @@ class file {
   owned_descriptor descriptor_;  // First, so that it is closed if the path cannot be copied.
   std::string path_;
   stop_check stop_;
+  std::optional<file_stamp> stamp_;
 };
 
 }  // namespace numastream::detail

@@ -73,10 +73,11 @@ class formatted_writer final : public file_writer {
 
 }  // namespace
 
-file_writer::owned file_writer::stored(const file_path& path, element_type type, write_options options,
-                                       const run& owner) {
-  return std::make_unique<formatted_writer>(
-      path, owner, [&](const output_file& output) { return stored_output(output, type, options.compress); });
+file_writer::owned file_writer::stored(const file_path& path, element_type type, std::string_view description,
+                                       write_options options, const run& owner) {
+  return std::make_unique<formatted_writer>(path, owner, [&](const output_file& output) {
+    return stored_output(output, type, description, options.compress);
+  });
 }
 
 file_writer::owned file_writer::raw(const file_path& path, element_type type, write_raw_options options,

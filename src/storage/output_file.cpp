@@ -40,6 +40,12 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+/// True for a file that was mounted on its own, as by `docker run -v file:file`. Nothing can be renamed onto one.
+bool is_mount_point(const fs::path& path) {
+  struct statx status{};
+  return ::statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 std::string unused_name_beside(const fs::path& target) {
   std::random_device random;
   return folder_of(target) / (".numastream-" + std::to_string(random()) + std::to_string(random()) + ".partial");
@@ -104,6 +110,9 @@ file output_file::open(const std::string& path) {
   if (exists && !S_ISREG(old.st_mode)) return {::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY), path};
   if (exists && ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     throw_system_error(path, {}, "cannot overwrite");
+  }
+  if (exists && is_mount_point(target)) {
+    throw file_error(path, {}, "is a mount point, so it cannot be replaced in one step; mount its folder instead");
   }
   target_ = fs::absolute(target);
   file created = create_beside(target_, path, exists ? 0600 : 0666, temporary_.text);

@@ -56,12 +56,13 @@ void require_regular(const output_file& output) {
 
 class stored_writer final : public output_format {
  public:
-  stored_writer(const output_file& output, element_type type, bool compress)
+  stored_writer(const output_file& output, element_type type, std::string_view description, bool compress)
       : output_format(
             {.data_offset = sizeof(stored_header), .piece_size = piece_size_for(type), .keeps_size = !compress}),
         contents_(&output.contents()),
         index_(output.scratch()),
-        type_(type) {}
+        type_(type),
+        description_(description) {}
 
   void encode(output_piece& piece) const override {
     piece.encoding = block_encoding::plain;
@@ -79,10 +80,13 @@ class stored_writer final : public output_format {
   }
 
   void finish(std::uint64_t input_size, std::uint64_t data_end) const override {
+    const byte_span description = std::as_bytes(std::span(description_));
     stored_header header{.type = type_,
                          .count = input_size / type_.size(),
                          .index_offset = data_end,
-                         .block_length = usual_block_length(type_)};
+                         .block_length = usual_block_length(type_),
+                         .description_size = static_cast<std::uint32_t>(description.size()),
+                         .description_checksum = checksum(description)};
     header.own_checksum = header.expected_checksum();
     const std::uint64_t index_size = header.blocks() * sizeof(index_entry);
     std::array<std::byte, 16384> buffer{};
@@ -91,6 +95,7 @@ class stored_writer final : public output_format {
       index_.read_at(done, part);
       contents_->write_at(data_end + done, part);
     }
+    contents_->write_at(data_end + index_size, description);
     contents_->write_at(0, bytes_of(header));
   }
 
@@ -115,6 +120,7 @@ class stored_writer final : public output_format {
   const file* contents_;
   file index_;  // On disk until the data ends, so that memory does not grow with the file.
   element_type type_;
+  std::string description_;
 };
 
 class npy_writer final : public output_format {
@@ -173,9 +179,10 @@ class compressed_text_writer final : public output_format {
 
 }  // namespace
 
-std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, bool compress) {
+std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, std::string_view description,
+                                             bool compress) {
   require_regular(output);
-  return std::make_unique<stored_writer>(output, type, compress);
+  return std::make_unique<stored_writer>(output, type, description, compress);
 }
 
 std::unique_ptr<output_format> npy_output(const output_file& output, element_type type) {

@@ -51,7 +51,8 @@ class output_format {
   layout shape_;
 };
 
-std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, bool compress);
+std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, std::string_view description,
+                                             bool compress);
 std::unique_ptr<output_format> npy_output(const output_file& output, element_type type);
 std::unique_ptr<output_format> raw_output(const output_file& output, element_type type, std::endian order);
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "exec/floating_point_mode.hpp"
 #include "storage/pack_statistics.hpp"
 #include "storage/packing.hpp"
 
@@ -222,6 +223,7 @@ std::uint8_t likely_places(words values, std::size_t size) {
 }
 
 void put_floating(bytes& out, words values, std::size_t size) {
+  const scoped_floating_point_mode to_nearest(FE_DFL_MODE);
   contest best(out, no_budget);
   if (const std::uint8_t places = likely_places(values, size); places != not_decimal) {
     best.enter([&](std::size_t budget) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "numastream/storage/record_description.hpp"
 #include "storage/byte_order.hpp"
 #include "storage/npy_format.hpp"
 #include "storage/stored_format.hpp"
@@ -9,27 +10,29 @@
 namespace numastream::detail {
 namespace {
 
-record_file finish_opening(record_file opened) {
-  if (opened.direct) opened.input.bypass_page_cache();
-  return opened;
+/// A file with a header says how long it is, so it cannot grow either.
+file open_with_header(const std::string& path) {
+  file input = file::open_regular(path);
+  input.watch(file_stamp(input, file_stamp::growth::is_a_change));
+  return input;
 }
 
 record_file side_by_side(file input, element_type type, std::uint64_t offset, std::uint64_t count, std::endian order,
                          bool direct) {
   const bool swap_bytes = needs_reversal(input.path(), type, order);
-  return finish_opening({.input = std::move(input),
-                         .type = type,
-                         .count = count,
-                         .block_length = usual_block_length(type),
-                         .data_offset = offset,
-                         .data_end = offset + count * type.size(),
-                         .swap_bytes = swap_bytes,
-                         .direct = direct});
+  return {.input = std::move(input),
+          .type = type,
+          .count = count,
+          .block_length = usual_block_length(type),
+          .data_offset = offset,
+          .data_end = offset + count * type.size(),
+          .swap_bytes = swap_bytes,
+          .direct = direct};
 }
 
-void expect_type(const file& input, std::uint64_t offset, element_type held, element_type wanted) {
-  if (held == wanted) return;
-  input.fail(offset, "wrong element type: holds " + held.name() + ", but was opened as " + wanted.name());
+[[noreturn]] void refuse_type(const file& input, std::uint64_t offset, const std::string& held,
+                              const std::string& wanted) {
+  input.fail(offset, "wrong element type: holds " + held + ", but was opened as " + wanted);
 }
 
 /// The array's elements: everything below its first axis.
@@ -47,31 +50,41 @@ element_type row_type(const file& input, const npy_header& header) {
 
 }  // namespace
 
-record_file open_stored_file(const std::string& path, std::optional<element_type> wanted, open_options options) {
-  file input = file::open_regular(path);
+record_file open_stored_file(const std::string& path, std::optional<element_type> wanted, open_options options,
+                             std::string_view wanted_description) {
+  file input = open_with_header(path);
   const stored_header header = read_stored_header(input);
-  expect_type(input, offsetof(stored_header, type), header.type, wanted.value_or(header.type));
-  return finish_opening({.input = std::move(input),
-                         .type = header.type,
-                         .count = header.count,
-                         .block_length = header.block_length,
-                         .data_offset = sizeof(header),
-                         .data_end = header.index_offset,
-                         .has_index = true,
-                         .verify = options.verify,
-                         .direct = options.direct});
+  std::string description = read_record_description(input, header);
+  if (wanted && (header.type != *wanted || !same_record(description, wanted_description))) {
+    refuse_type(input, offsetof(stored_header, type), header.type.name(description), wanted->name(wanted_description));
+  }
+  if (options.direct) input.bypass_page_cache();
+  return {.input = std::move(input),
+          .type = header.type,
+          .description = std::move(description),
+          .count = header.count,
+          .block_length = header.block_length,
+          .data_offset = sizeof(header),
+          .data_end = header.index_offset,
+          .has_index = true,
+          .verify = options.verify,
+          .direct = options.direct};
 }
 
 record_file open_npy_file(const std::string& path, std::optional<element_type> wanted, npy_options options) {
-  file input = file::open_regular(path);
+  file input = open_with_header(path);
   const npy_header header = read_npy_header(input);
-  if (wanted) expect_type(input, 0, header.scalar, {wanted->kind, wanted->scalar_size});
+  if (wanted) {
+    const element_type scalar{wanted->kind, wanted->scalar_size};
+    if (header.scalar != scalar) refuse_type(input, 0, header.scalar.name(), scalar.name());
+  }
   const element_type type = options.flatten ? wanted.value_or(header.scalar) : row_type(input, header);
   if (type != wanted.value_or(type) || header.scalars % type.components != 0) {
     input.fail(0, "wrong shape: holds an array of shape " + header.shape_text() + ", but was opened as a list of " +
                       wanted.value_or(type).name() +
                       "; open its rows as std::array, or its numbers with {.flatten = true}");
   }
+  if (options.direct) input.bypass_page_cache();
   return side_by_side(std::move(input), type, header.data_offset, header.scalars / type.components,
                       header.big_endian ? std::endian::big : std::endian::little, options.direct);
 }
@@ -90,6 +103,8 @@ record_file open_raw_file(const std::string& path, element_type type, raw_option
     input.fail(size - rest, "the file ends in a partial record: " + std::to_string(rest) + " of the " +
                                 std::to_string(type.size()) + " bytes of a " + type.name());
   }
+  if (options.direct) input.bypass_page_cache();
+  input.watch(file_stamp(input, file_stamp::growth::is_allowed));
   return side_by_side(std::move(input), type, options.offset, (size - options.offset) / type.size(), options.byte_order,
                       options.direct);
 }

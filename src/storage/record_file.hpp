@@ -14,6 +14,7 @@ namespace numastream::detail {
 struct record_file {
   file input;
   element_type type;
+  std::string description{};  ///< Of a record's fields, if the file knows them.
   std::uint64_t count = 0;
   std::uint32_t block_length = 0;  ///< Elements that are read at a time.
   std::uint64_t data_offset = 0;
@@ -27,7 +28,8 @@ struct record_file {
 };
 
 /// Without `wanted`, these two take the elements for what the file says they are.
-record_file open_stored_file(const std::string& path, std::optional<element_type> wanted, open_options options);
+record_file open_stored_file(const std::string& path, std::optional<element_type> wanted, open_options options,
+                             std::string_view wanted_description = {});
 record_file open_npy_file(const std::string& path, std::optional<element_type> wanted, npy_options options);
 
 record_file open_raw_file(const std::string& path, element_type type, raw_options options);

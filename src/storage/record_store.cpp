@@ -91,8 +91,9 @@ void load_block(const record_file& source, record_cursor& cursor, std::size_t bl
 
 record_store::record_store(record_file&& opened) : file_(std::make_shared<const record_file>(std::move(opened))) {}
 
-record_store record_store::open(const file_path& path, std::optional<element_type> type, open_options options) {
-  return record_store(open_stored_file(path.string(), type, options));
+record_store record_store::open(const file_path& path, std::optional<element_type> type, open_options options,
+                                std::string_view description) {
+  return record_store(open_stored_file(path.string(), type, options, description));
 }
 
 record_store record_store::open_raw(const file_path& path, element_type type, raw_options options) {
@@ -104,6 +105,8 @@ record_store record_store::open_npy(const file_path& path, std::optional<element
 }
 
 element_type record_store::type() const noexcept { return file_->type; }
+
+std::string_view record_store::description() const noexcept { return file_->description; }
 
 std::size_t record_store::size() const noexcept { return file_->count; }
 

@@ -22,8 +22,9 @@ void check_extent(const file& input, const stored_header& header) {
                          " elements and an index at byte " + std::to_string(header.index_offset) +
                          ", which is more than the file holds");
   }
-  const std::uint64_t end = header.index_offset + header.blocks() * sizeof(index_entry);
-  if (end < size) input.fail(end, std::to_string(size - end) + " stray bytes follow the index");
+  const std::uint64_t end = header.index_offset + header.blocks() * sizeof(index_entry) + header.description_size;
+  if (end > size) input.fail(size, "truncated: the file ends inside the description of its records");
+  if (end < size) input.fail(end, std::to_string(size - end) + " stray bytes follow the collection");
 }
 
 }  // namespace
@@ -58,10 +59,10 @@ stored_header read_stored_header(const file& input) {
     input.fail(0, "not a stored collection (wrong magic number); open_raw and open_npy read other binary files");
   }
   if (got < sizeof(header)) input.fail(got, "truncated: the file ends inside its header");
-  if (header.version != stored_version) {
+  if (header.version == 0 || header.version > stored_version) {
     input.fail(offsetof(stored_header, version), "format version " + std::to_string(header.version) +
-                                                     (header.version > stored_version ? " is newer than" : " is not") +
-                                                     " version " + std::to_string(stored_version) +
+                                                     (header.version > 0 ? " is newer than" : " is not among") +
+                                                     " versions 1 to " + std::to_string(stored_version) +
                                                      ", which this library reads");
   }
   if (header.own_checksum != header.expected_checksum()) input.fail(0, "the header is corrupt (checksum mismatch)");
@@ -69,8 +70,26 @@ stored_header read_stored_header(const file& input) {
   if (header.block_length == 0 || header.block_length > max_block_size / header.type.size()) {
     input.fail(offsetof(stored_header, block_length), "blocks must hold between one element and 16 MiB");
   }
+  if (header.description_size > max_description_size) {
+    input.fail(offsetof(stored_header, description_size), "the description of the records is longer than 16 MiB");
+  }
   check_extent(input, header);
   return header;
+}
+
+std::string read_record_description(const file& input, const stored_header& header) {
+  std::string text(header.description_size, '\0');
+  if (text.empty()) return text;
+  const std::uint64_t offset = header.index_offset + header.blocks() * sizeof(index_entry);
+  input.read_at(offset, std::as_writable_bytes(std::span(text)));
+  if (checksum(std::as_bytes(std::span(text))) != header.description_checksum) {
+    input.fail(offset, "the description of the records is corrupt (checksum mismatch)");
+  }
+  // It goes into messages, where such a character could drive the terminal.
+  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; })) {
+    input.fail(offset, "the description of the records holds a control character");
+  }
+  return text;
 }
 
 }  // namespace numastream::detail

@@ -14,10 +14,11 @@ namespace numastream::detail {
 static_assert(std::endian::native == std::endian::little, "the file formats are read and written in place");
 
 inline constexpr std::array<char, 8> stored_magic{'\x89', 'N', 'S', 'C', '\r', '\n', '\x1a', '\n'};
-inline constexpr std::uint32_t stored_version = 1;
+inline constexpr std::uint32_t stored_version = 2;
 
-/// Bounds what a header can make a reader allocate.
+// These bound what a header can make a reader allocate.
 inline constexpr std::size_t max_block_size = std::size_t{16} << 20;
+inline constexpr std::size_t max_description_size = std::size_t{16} << 20;
 
 /// What is read or written at a time: large enough to hide a system call, small enough to stay in the L2 cache.
 inline constexpr std::size_t usual_block_size = std::size_t{256} << 10;
@@ -47,7 +48,8 @@ struct stored_header {
   std::uint64_t count = 0;
   std::uint64_t index_offset = 0;
   std::uint32_t block_length = 0;
-  std::array<std::uint32_t, 3> reserved{};
+  std::uint32_t description_size = 0;  ///< These two are zero in version 1.
+  std::uint64_t description_checksum = 0;
   std::uint64_t own_checksum = 0;
 
   [[nodiscard]] std::uint64_t expected_checksum() const;
@@ -71,5 +73,8 @@ static_assert(sizeof(index_entry) == 32 && std::has_unique_object_representation
 
 /// Reads the header, and checks it against itself and the file's size.
 stored_header read_stored_header(const file& input);
+
+/// Reads and checks the text that follows the index. It is empty unless the file knows a record's fields.
+std::string read_record_description(const file& input, const stored_header& header);
 
 }  // namespace numastream::detail

@@ -52,6 +52,7 @@ text_file::text_file(std::string path) : path_(std::move(path)) {
   if (input.read_up_to(0, start, expected) < expected) return;
   size_ = size;
   inode_ = status.st_ino;
+  stamp_.emplace(input, file_stamp::growth::is_allowed);
   const std::string_view text = as_text(start).substr(0, expected);
   splittable_ = encoding_of(input, text) == text_encoding::plain;
   without_byte_order_mark(input, text);
@@ -60,6 +61,11 @@ text_file::text_file(std::string path) : path_(std::move(path)) {
 file text_file::open() const {
   file input = file::open_stream(path_);
   if (size_ && input.status().st_ino != inode_) input.fail({}, "was replaced by another file during the run");
+  if (stamp_) {
+    input.watch(*stamp_);
+  } else if (names_standard_input(path_) && S_ISREG(input.status().st_mode) && input.size() > 0) {
+    input.watch(file_stamp(input, file_stamp::growth::is_allowed));
+  }
   return input;
 }
 

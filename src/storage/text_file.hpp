@@ -29,7 +29,7 @@ class text_file {
   /// Whether any range of its bytes can be read on its own.
   [[nodiscard]] bool splittable() const noexcept { return splittable_; }
 
-  /// Throws if another file has taken its name meanwhile.
+  /// Throws if another file has taken its name meanwhile. Its reads throw once it has been overwritten.
   [[nodiscard]] file open() const;
 
  private:
@@ -37,6 +37,7 @@ class text_file {
   std::optional<std::uint64_t> size_;
   bool splittable_ = false;
   ino_t inode_ = 0;
+  std::optional<file_stamp> stamp_;
 };
 
 inline std::string_view as_text(byte_span bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "exec/floating_point_mode.hpp"
 #include "storage/packing.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -131,6 +132,8 @@ void unpack_bits(const std::byte* fields, unsigned width, std::uint64_t base, st
 }
 
 void divide_to_floating(std::span<std::uint64_t> words, double divisor, std::size_t size) {
+  // The format rounds to nearest, whichever way the writer's or the reader's program does.
+  const scoped_floating_point_mode to_nearest(FE_DFL_MODE);
   HWY_DYNAMIC_DISPATCH(divide_to_floating)(words, divisor, size);
 }
 

@@ -141,4 +141,26 @@ TEST(channel, misuse_is_named) {
   EXPECT_THAT([&] { std::ignore = ns::from(queue); }, support::fails_with("feeds one pipeline"));
 }
 
+TEST(channel, that_fails_throws_the_cause_after_its_elements) {
+  ns::channel<int> queue(4);
+  queue.push(7);
+  queue.fail(std::make_exception_ptr(std::length_error("the sensor broke")));
+  queue.close();
+  EXPECT_THAT([&] { queue.push(8); }, support::fails_with("a producer has failed"));
+  int seen = 0;
+  EXPECT_THROW(consume(queue, support::simulated(4), [&](int x) { seen += x; }), std::length_error);
+  EXPECT_EQ(seen, 7);
+}
+
+TEST(channel, that_is_closed_by_unwinding_has_failed) {
+  ns::channel<int> queue(4);
+  const std::future<void> producer = std::async(std::launch::async, [&] {
+    const std::unique_ptr<ns::channel<int>, void (*)(ns::channel<int>*)> closer(&queue,
+                                                                                [](auto* own) { own->close(); });
+    queue.push(1);
+    throw std::length_error("the sensor broke");
+  });
+  EXPECT_THAT([&] { consume(queue, support::simulated(4), [](int) {}); }, support::fails_with("a producer failed"));
+}
+
 }  // namespace

@@ -104,5 +104,16 @@ class OtherExamplesTest(ProgramTest):
         self.assertEqual(self.run_program("examples/example_groceries").split(), ["3", "6", "1", "5"])
 
 
+class MergeFeedsTest(ProgramTest):
+    def test_a_failing_producer_leaves_the_old_output(self):
+        Path("a").write_text("3\n1\n")
+        Path("b").write_text("2\n")
+        self.run_program("examples/example_merge_feeds", "out", "a", "b")
+        self.assertEqual(Path("out").read_text(), "1\n2\n3\n")
+        Path("b").write_text("2\ntwo\n")
+        self.assertIn("b: cannot read", self.run_program("examples/example_merge_feeds", "out", "a", "b", status=1))
+        self.assertEqual(Path("out").read_text(), "1\n2\n3\n")
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -137,7 +137,7 @@ TEST(Sorted, FeedsStagesThatMovePositions) {
           .skip(2)
           .reversed()
           .step_by(3)
-          .flat_map([](number x) { return numbers(x % 4).map([x](number y) { return x + y; }); })
+          .flat_map_parallel([](number x) { return numbers(x % 4).map([x](number y) { return x + y; }); })
           .collect(fingerprint());
     });
   }

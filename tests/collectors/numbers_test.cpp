@@ -14,7 +14,7 @@ using support::fails_with;
 TEST(sum, widens_and_throws_only_if_the_true_total_does_not_fit) {
   EXPECT_EQ(ns::from(std::vector(100'000, INT32_MIN)).sum(), 100'000L * INT32_MIN);
   EXPECT_EQ(ns::from(std::vector(100'000, UINT32_MAX)).sum(), 100'000UL * UINT32_MAX);
-  EXPECT_EQ(ns::of(UINT64_MAX, 2UL).sum(), 1);
+  EXPECT_EQ(ns::of(UINT64_MAX - 2, 2UL).sum(), UINT64_MAX);
   std::vector<std::int64_t> swings(50'000, INT64_MAX);
   swings.resize(100'000, INT64_MIN);
   for (const ns::executor& exec : support::executors()) {

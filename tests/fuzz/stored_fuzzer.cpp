@@ -15,7 +15,7 @@ void reseal(std::vector<std::byte>& bytes) {
   stored_header header;
   if (bytes.size() < sizeof(header)) return;
   std::memcpy(&header, bytes.data(), sizeof(header));
-  if (header.reserved[0] != 0) return;
+  if (header.description_size != 0) return;
   const std::uint64_t room = (bytes.size() - sizeof(header)) / sizeof(index_entry);
   if (header.block_length > 0 && header.blocks() <= room) {
     header.index_offset = bytes.size() - header.blocks() * sizeof(index_entry);

@@ -17,6 +17,12 @@ numbers add_stage(const numbers& in, const std::string& name, number n) {
   const auto append_range = [&](number first, number last) {
     for (; first < last; ++first) out.push_back(first);
   };
+  if (name == "records") {
+    std::map<std::pair<number, number>, number> firsts;  // A remainder of 0 stands for NaN, which comes last.
+    for (const number x : in) firsts.emplace(std::pair(x % n == 0 ? n : x % n, x / 50), x);
+    for (const auto& [key, x] : firsts) out.push_back(x);
+    return out;
+  }
   std::set<number> seen;
   if (name == "prepend") append_range(0, n);
   for (number i = 0; i < size; ++i) {
@@ -28,7 +34,7 @@ numbers add_stage(const numbers& in, const std::string& name, number n) {
     }
     if (name == "map") {
       out.push_back(scramble(x));
-    } else if (name == "flat_map") {
+    } else if (name == "flat_map" || name == "flat_map_stateful" || name == "flat_map_parallel") {
       append_range(x - (x % 3), x);
     } else if (name == "flat_map_gated") {
       seen.clear();

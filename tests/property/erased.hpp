@@ -23,7 +23,7 @@ struct any_node {
 template <bool OneEach, bool Sequenced>
 struct erased_node : ns::detail::source {
   using output = ns::detail::element<number&&>;
-  // Claiming less than is true is safe. Only flat_map's spreading asks for at_most_one without one_each.
+  // Claiming less than is true is safe. Only flat_map_parallel asks for at_most_one without one_each.
   static constexpr ns::detail::shape shape{.one_each = OneEach, .at_most_one = OneEach, .sequenced = Sequenced};
 
   ns::detail::extent open(const ns::detail::run& owner) { return inner->open(owner); }

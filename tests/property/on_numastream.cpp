@@ -14,6 +14,25 @@ auto modulo(number divisor) {
 }
 constexpr auto few_below = [](number x) { return ns::range(x - (x % 3), x); };
 constexpr auto few_distinct = [](number x) { return ns::iota(x).map(scramble).distinct().limit(x % 3); };
+constexpr auto few_below_by_counting = [](number x) {
+  return ns::range(0, x % 3).map([next = std::make_shared<number>(x - (x % 3))](number) { return (*next)++; });
+};
+
+/// It owns memory, and its key is nested and may hold a NaN.
+struct record {
+  struct key_type {
+    std::optional<std::vector<double>> remainder;
+    std::string quotient;
+  };
+  key_type key;
+  number value;
+};
+auto as_record(number divisor) {
+  return [divisor](number x) {
+    const double remainder = x % divisor == 0 ? NAN : static_cast<double>(x % divisor);
+    return record{{std::vector{remainder}, std::string(20, ' ') + std::to_string(1'000'000 + (x / 50))}, x};
+  };
+}
 constexpr auto twice_if_odd = [](number x, auto& emit) { x % 2 == 1 && emit(x) && emit(x / 2); };
 constexpr auto running = [](number so_far, number x) { return digest({so_far, x}); };
 auto with_index(std::optional<number> kinds) {
@@ -30,6 +49,11 @@ pipeline add_stage(Stream in, const std::string& name, number n) {
   if (name == "map") return erase(in.map(scramble));
   if (name == "flat_map") return erase(in.flat_map(few_below));
   if (name == "flat_map_gated") return erase(in.flat_map(few_distinct));
+  if (name == "flat_map_stateful") return erase(in.flat_map(few_below_by_counting));
+  if (name == "flat_map_parallel") return erase(in.flat_map_parallel(few_below));
+  if (name == "records") {
+    return erase(in.map(as_record(n)).distinct_by(&record::key).sorted_by(&record::key).map(&record::value));
+  }
   if (name == "map_multi") return erase(in.map_multi(twice_if_odd));
   if (name == "limit") return erase(in.limit(n));
   if (name == "skip") return erase(in.skip(n));

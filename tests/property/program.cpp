@@ -21,7 +21,8 @@ std::vector<std::string> stages_in_java(int version) {
 
 std::vector<std::string> all_stages() {
   std::vector<std::string> names = stages_in_java(24);
-  names.insert(names.end(), {"step_by", "enumerate", "reversed", "widen"});
+  names.insert(names.end(),
+               {"step_by", "enumerate", "reversed", "widen", "flat_map_stateful", "flat_map_parallel", "records"});
   return names;
 }
 
@@ -31,6 +32,8 @@ program random_program(std::mt19937& random, const std::vector<std::string>& sta
   program text;
   text.source = {pick(std::vector<std::string>{"array", "iterate", "list"}),
                  up_to(pick(numbers{3, 40, 40, 600, 9000}))};
+  // Sizes at which the library changes its method, and their neighbours.
+  if (random() % 5 == 0) text.source.argument = pick(numbers{32, 256, 256, 512, 1024, 4096, 8192}) - 1 + up_to(2);
   for (number count = up_to(5); count > 0; --count) {
     const std::string name = pick(stage_names);
     const bool is_count = name == "limit" || name == "skip";

@@ -30,6 +30,17 @@ TEST(property, random_pipelines_equal_plain_loops) {
   }
 }
 
+TEST(property, random_pipelines_equal_plain_loops_when_they_spill) {
+  std::mt19937 random = seeded();
+  const numastream::executor small({.workers = 3, .topology = support::simulated(1).topology(), .memory = "64K"});
+  for (int round = 0; round < (support::sanitized ? 4 : 40); ++round) {
+    program text = random_program(random, all_stages());
+    text.source.argument = 3000 + round;
+    text.stages.insert(text.stages.begin(), {{"widen", 20}, {round % 2 == 0 ? "records" : "distinct", 30}});
+    ASSERT_EQ(run_on_numastream(text, small, 0), run_as_loops(text)) << to_string(text);
+  }
+}
+
 // Runs the `java` on the PATH. The shell reads the paths from the environment, so they need no quoting.
 std::istringstream java(const std::string& input_file) {
   setenv("STREAMS_SOURCE", STREAMS_SOURCE, 1);

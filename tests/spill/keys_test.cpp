@@ -161,6 +161,7 @@ TEST(spilled_distinct, drops_what_is_thrown_past_the_cut) {
 
 struct unspillable {
   std::string text;
+  std::shared_ptr<int> shared{};
   bool operator==(const unspillable&) const = default;
 };
 
@@ -173,7 +174,7 @@ struct std::hash<unspillable> {
 
 namespace {
 
-TEST(spilled_keys, a_type_without_the_hook_is_named) {
+TEST(spilled_keys, a_type_that_cannot_spill_is_named) {
   const auto keys = [] {
     return ns::range(0, 80'000).on(with_budget("1M")).map([](int x) { return unspillable{std::to_string(x)}; });
   };

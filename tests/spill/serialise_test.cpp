@@ -20,7 +20,6 @@ namespace {
 
 namespace ns = numastream;
 using ns::detail::heap_bytes;
-using ns::detail::sendable;
 using ns::detail::spillable;
 
 struct no_default {
@@ -29,8 +28,8 @@ struct no_default {
   int value;
 };
 
-struct unhooked {
-  std::string name;
+class unhooked {
+  std::string name_;
 };
 
 struct more_than_a_vector : std::vector<int> {
@@ -71,8 +70,7 @@ class written_for_cereal : public holder<std::string> {
   std::array<int, 2> code_{};
 };
 
-static_assert(spillable<std::string_view> && !sendable<std::string_view> && !sendable<std::pair<int, const char*>>);
-static_assert(sendable<std::vector<std::optional<std::string>>>);
+static_assert(spillable<std::string_view> && spillable<std::vector<std::optional<std::string>>>);
 static_assert(!spillable<unhooked> && !spillable<std::vector<unhooked>> && !spillable<more_than_a_vector>);
 static_assert(!spillable<std::unique_ptr<int>> && !spillable<std::tuple<int&>> && !spillable<std::function<void()>>);
 static_assert(!spillable<std::set<int, std::function<bool(int, int)>>>);

@@ -131,6 +131,7 @@ TEST(spilled_sort, strings_of_any_length_sort_both_ways) {
 
 struct unhooked_person {
   std::string name;
+  std::shared_ptr<int> photo{};
 };
 
 TEST(spilled_sort, a_type_without_a_hook_sorts_until_it_passes_the_budget) {

@@ -25,7 +25,6 @@ inline constexpr bool numastream::foreign_serialize<marked> = true;
 namespace {
 
 namespace ns = numastream;
-using ns::detail::is_self_contained;
 using testing::ElementsAre;
 
 constexpr auto any = [](const auto&) { return true; };
@@ -118,35 +117,5 @@ TEST(lifetimes, views_into_temporaries_survive_buffering_and_are_kept_as_strings
   EXPECT_EQ(ns::from(std::vector(expected)).map(view).to_vector(), expected);
   static_assert(std::same_as<decltype(ns::from(expected).map(view).to_vector()), std::vector<std::string_view>>);
 }
-
-struct inner {
-  std::string name;
-  std::optional<int> age;
-  char code[40];
-};
-struct outer {
-  inner first;
-  std::map<std::string, std::vector<double>> table;
-  std::chrono::system_clock::time_point when;
-};
-struct viewing {
-  int number;
-  std::string_view text;
-};
-struct nested_view {
-  viewing part;
-  int number;
-};
-struct referring {
-  const int& number;
-};
-struct tree {
-  std::vector<tree> children;
-  const char* label;
-};
-static_assert(is_self_contained<inner>() && is_self_contained<outer>());
-static_assert(!is_self_contained<viewing>() && !is_self_contained<nested_view>() && !is_self_contained<referring>());
-static_assert(!is_self_contained<tree>() && !is_self_contained<std::vector<std::string_view>>());
-static_assert(!is_self_contained<std::span<int>>() && !is_self_contained<std::function<void()>>());
 
 }  // namespace

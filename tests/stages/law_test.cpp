@@ -38,6 +38,14 @@ constexpr auto emit_copies = [](const item& x, auto& emit) {
   for (const item& each : copies(x)) emit(each);
 };
 
+constexpr auto nan_or_parity = [](const item& x) {
+  struct key {
+    std::vector<double> parts;
+  };
+  return key{{modulo_3(x) == 0 ? NAN : x.number() % 2 * 1.0}};
+};
+const std::vector<std::vector<int>> nested{{1, 2}, {}, {3}};
+
 struct doubled_in_batches {
   int operator()(const item& x) const { return 2 * once("doubled", x); }
   void batch(std::span<const item> in, std::span<int> out) const { std::ranges::transform(in, out.begin(), *this); }
@@ -102,7 +110,10 @@ LAW(map_multi, items().map_multi(emit_copies), "1 2 2 4 5 5 ")
 LAW(filter_map, items().filter_map(if_odd), "1 3 5 ")
 LAW(flat_map, items().flat_map(copies), "1 2 2 4 5 5 ")
 LAW(flat_map_list, items().flat_map(listed), "1 2 2 4 5 5 ")
-LAW(flat_map_spread, ns::range(0, 6).flat_map(counted), "0 0 1 0 0 1 ")
+LAW(flat_map_stream, ns::range(0, 6).flat_map(counted), "0 0 1 0 0 1 ")
+LAW(flat_map_member, ns::from(nested).flat_map(std::identity()), "1 2 3 ")
+LAW(flat_map_parallel, ns::range(0, 6).flat_map_parallel(counted), "0 0 1 0 0 1 ")
+LAW(flat_map_parallel_owned, items().flat_map_parallel(copies), "1 2 2 4 5 5 ")
 LAW(flat_map_gated, items().flat_map(gated), "1 2 3 4 5 6 ")
 LAW(peek, items().peek(below(0)), "0 1 2 3 4 5 ")
 LAW(limit, items().limit(2), "0 1 ")
@@ -121,6 +132,8 @@ LAW(reversed, items().reversed(), "5 4 3 2 1 0 ")
 LAW(reversed_barrier, sifted().reversed(), "5 4 3 2 1 0 ")
 LAW(distinct, items().map(modulo_3).distinct(), "0 1 2 ")
 LAW(distinct_by, items().reversed().distinct_by(modulo_3), "5 4 3 ")
+LAW(distinct_by_nested, items().distinct_by(nan_or_parity), "0 1 2 ")
+LAW(sorted_by_nested, items().sorted_by(nan_or_parity), "2 4 1 5 0 3 ")
 LAW(sorted, items().map(modulo_3).sorted(), "0 0 1 1 2 2 ")
 LAW(sorted_comparator, sifted().sorted(modulo_3_less), "0 3 1 4 2 5 ")
 LAW(sorted_by, items().sorted_by(modulo_3, ns::descending), "2 5 1 4 0 3 ")

@@ -64,7 +64,7 @@ TEST(parallel, before_ordered_terminals) {
 
 TEST(parallel, within_one_large_inner_stream) {
   expect_parallel([](const auto& exec, auto meet) {
-    ns::of(100'000).on(exec).flat_map([](int size) { return ns::range(0, size); }).for_each(meet);
+    ns::of(100'000).on(exec).flat_map_parallel([](int size) { return ns::range(0, size); }).for_each(meet);
   });
 }
 

@@ -16,10 +16,3 @@ foreach(script command examples)
     COMMAND ${NUMASTREAM_NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}_test.py)
   set_tests_properties(storage.${script} PROPERTIES ENVIRONMENT BUILD_FOLDER=${PROJECT_BINARY_DIR} TIMEOUT 300)
 endforeach()
-
-add_test(NAME storage.keeping_a_view_is_a_compile_error_with_the_fix
-  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/keeps_a_view.cpp
-    "-I$<JOIN:$<TARGET_PROPERTY:storage_tests,INCLUDE_DIRECTORIES>,;-I>"
-  COMMAND_EXPAND_LISTS)
-set_tests_properties(storage.keeping_a_view_is_a_compile_error_with_the_fix PROPERTIES LABELS unsanitized
-  PASS_REGULAR_EXPRESSION "may point into a file's reused buffer. Map it to a type that owns its data")

@@ -76,7 +76,7 @@ TEST_F(bad_input, another_type_or_format) {
 }
 
 TEST_F(bad_input, headers_that_lie) {
-  EXPECT_FAILURE(column::open(with_header([](stored_header& h) { h.version = 2; })), "version 2 is newer");
+  EXPECT_FAILURE(column::open(with_header([](stored_header& h) { h.version = 3; })), "version 3 is newer");
   EXPECT_FAILURE(column::open(with_header([](stored_header& h) { h.count = ~0ULL; })), "more than the file holds");
   EXPECT_FAILURE(column::open(with_header([](stored_header& h) { h.index_offset = ~0ULL; })), "more than the file");
   EXPECT_FAILURE(column::open(with_header([](stored_header& h) { h.block_length = 0; })), "blocks must hold");

@@ -76,6 +76,11 @@ class StoreTest(ProgramTest):
         Path("b.nsc").write_bytes(damaged)
         self.assertIn("b.nsc: byte 262208: block 1", self.store("verify", "b.nsc", "a.nsc", status=1))
 
+    def test_a_records_fields_are_shown_and_survive_conversion(self):
+        self.store("convert", Path(__file__).resolve().parent / "golden/version-2.nsc", "a.nsc", "--compress")
+        self.assertIn("{when: time_point<int64, 1/1>, path: {x: int16, y: int16}[2], weight: optional<float64>, "
+                      "code: char[8]}", self.store("info", "a.nsc"))
+
     def test_other_programs_read_compressed_text(self):
         np.save("in.npy", np.arange(200000))
         self.store("convert", "in.npy", "out.txt.gz")

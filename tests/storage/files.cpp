@@ -39,7 +39,9 @@ numbers random_numbers(std::size_t count, std::uint64_t mask) {
 }
 
 numbers read_all(const ns::stored<std::uint64_t>& source) { return ns::from(source).to_vector(); }
-std::uint64_t sum_of(const ns::stored<std::uint64_t>& source) { return ns::from(source).sum(); }
+std::uint64_t sum_of(const ns::stored<std::uint64_t>& source) {
+  return ns::from(source).reduce(std::uint64_t{0}, std::plus());
+}
 
 void store(const numbers& values, const std::string& path, ns::write_options options) {
   ns::from(values).write_stored(path, options);

@@ -13,7 +13,7 @@
 
 namespace {
 
-using ns::detail::is_self_contained;
+using ns::detail::self_contained;
 
 struct row {
   std::string_view name;
@@ -24,8 +24,7 @@ constexpr auto parse = [](std::string_view line) {
   return row{line.substr(0, line.find(';')), std::stoi(std::string(line.substr(line.find(';') + 1)))};
 };
 
-static_assert(!is_self_contained<row>() && !is_self_contained<ns::numbered_line>() &&
-              is_self_contained<ns::kept_line>());
+static_assert(!self_contained<row> && !self_contained<ns::numbered_line> && self_contained<ns::kept_line>);
 
 /// The same lines as a plain file, which is split, and as a compressed one, whose end is found by reading.
 class file_pipelines : public with_files, public testing::WithParamInterface<const char*> {

@@ -80,9 +80,7 @@ TEST_F(stored_files, records_are_aligned_compressed_and_free_of_stray_padding) {
     };
     EXPECT_EQ(ns::from(opened).map(value_if_aligned).sum(), 100U * 49 * 25);
     EXPECT_EQ(opened.stored_bytes() < 10'000, compress);
-#if __has_builtin(__builtin_clear_padding)
     EXPECT_EQ(contents(path("records")).find("XXXX"), std::string::npos);
-#endif
   }
 }
 

@@ -39,14 +39,15 @@ void race_containers(u64 size) {
 void race_collectors(u64 size) {
   race_containers(size);
   data<numbers> random = random_numbers(size);
-  race("mapping", random, JOB(collected(in, ns::mapping(halved, ns::summing()))), summed(halved));
+  race("mapping", random, JOB(collected(in, ns::mapping(halved, wrapping_sum()))), summed(halved));
   race("filtering", random, JOB(collected(in, ns::filtering(is_odd, ns::counting()))), summed(is_odd));
   const auto with_half = [](u64 x) { return std::array{x, x >> 1U}; };
-  race("flat_mapping", random, JOB(collected(in, ns::flat_mapping(with_half, ns::summing()))),
+  race("flat_mapping", random, JOB(collected(in, ns::flat_mapping(with_half, wrapping_sum()))),
        summed([](u64 x) { return x + (x >> 1U); }));
-  race("teeing", random, JOB(collected(in, ns::teeing(ns::summing(), ns::summing(halved), std::plus()))),
+  race("teeing", random,
+       JOB(collected(in, ns::teeing(wrapping_sum(), ns::mapping(halved, wrapping_sum()), std::plus()))),
        summed([](u64 x) { return x + (x >> 1U); }));
-  race("collecting_and_then", random, JOB(collected(in, ns::collecting_and_then(ns::summing(), halved))),
+  race("collecting_and_then", random, JOB(collected(in, ns::collecting_and_then(wrapping_sum(), halved))),
        JOB(halved(summed()(in))));
   const auto low_bits = [](u64 x) { return x % 1024; };
   race("averaging", random, JOB(static_cast<u64>(*ns::from(in).collect(ns::averaging(low_bits)))),

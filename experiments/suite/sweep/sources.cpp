@@ -35,7 +35,7 @@ void race_container(const std::string& name, u64 size) {
                           const numbers values = random_numbers(count).make(count);
                           return Container(values.begin(), values.end());
                         }};
-  race(name, items, JOB(ns::from(in).sum()), summed());
+  race(name, items, JOB(ns::from(in).collect(wrapping_sum())), summed());
 }
 
 constexpr auto mixed = [](u64 x) { return mix(x); };
@@ -48,25 +48,26 @@ void race_sources(u64 size) {
   race_container<std::set<u64>>("from(set)", std::min(size, most_objects / 10));
 
   data<numbers> random = random_numbers(size);
-  race("from(vector)", random, JOB(ns::from(in).sum()), summed());
-  race("from(view)", random, JOB(ns::from(std::span(in) | std::views::reverse).sum()), summed());
-  race("from(spliterator)", random, JOB(ns::from(halving{in}).sum()), summed());
-  race("concat", random, JOB(ns::concat(in, ns::from(in).map(halved)).sum()), JOB(summed()(in) + summed(halved)(in)));
-  race("zip", random, JOB(ns::zip(in, in).map(product).sum()), summed([](u64 x) { return x * x; }));
+  race("from(vector)", random, JOB(ns::from(in).collect(wrapping_sum())), summed());
+  race("from(view)", random, JOB(ns::from(std::span(in) | std::views::reverse).collect(wrapping_sum())), summed());
+  race("from(spliterator)", random, JOB(ns::from(halving{in}).collect(wrapping_sum())), summed());
+  race("concat", random, JOB(ns::concat(in, ns::from(in).map(halved)).collect(wrapping_sum())),
+       JOB(summed()(in) + summed(halved)(in)));
+  race("zip", random, JOB(ns::zip(in, in).map(product).collect(wrapping_sum())), summed([](u64 x) { return x * x; }));
   const auto row_sum = [](std::span<const u64> row) { return summed()(row); };
-  race("rows", random, JOB(ns::rows(std::span(in).first(in.size() / 20 * 20), 20).map(row_sum).sum()),
+  race("rows", random, JOB(ns::rows(std::span(in).first(in.size() / 20 * 20), 20).map(row_sum).collect(wrapping_sum())),
        JOB(row_sum(std::span(in).first(in.size() / 20 * 20))));
 
   data<u64> count{"no input", size, std::identity()};
   const auto counted = [](auto term) {
     return [term](u64 last) { return summed(term)(std::views::iota(u64{0}, last)); };
   };
-  race("range", count, JOB(ns::range(0U, in).map(mixed).sum()), counted(mixed));
-  race("iota", count, JOB(ns::iota(u64{0}).map(mixed).limit(in).sum()), counted(mixed));
-  race("iterate", count, JOB(ns::iterate(u64{1}, mixed).limit(in).sum()),
+  race("range", count, JOB(ns::range(0U, in).map(mixed).collect(wrapping_sum())), counted(mixed));
+  race("iota", count, JOB(ns::iota(u64{0}).map(mixed).limit(in).collect(wrapping_sum())), counted(mixed));
+  race("iterate", count, JOB(ns::iterate(u64{1}, mixed).limit(in).collect(wrapping_sum())),
        counted([x = u64{1}](u64 /*i*/) mutable { return std::exchange(x, mix(x)); }));
   const auto next_mixed = [i = u64{0}]() mutable { return mix(i++); };
-  race("generate", count, JOB(ns::generate(next_mixed).limit(in).sum()), counted(mixed));
+  race("generate", count, JOB(ns::generate(next_mixed).limit(in).collect(wrapping_sum())), counted(mixed));
 }
 
 }  // namespace sweep

@@ -14,7 +14,7 @@ void race_after_filter(data<numbers>& random, u64 percent) {
   const auto keeps = keeping(percent);
   const std::string name = "filter " + std::to_string(percent) + "%";
   const auto kept = [&](const numbers& in) { return ns::from(in).filter(keeps); };
-  race(name + ".limit", random, JOB(kept(in).limit(in.size()).sum()), [&](const numbers& in) {
+  race(name + ".limit", random, JOB(kept(in).limit(in.size()).collect(wrapping_sum())), [&](const numbers& in) {
     u64 total = 0;
     std::size_t left = in.size();
     for (const u64 x : in) {
@@ -24,11 +24,11 @@ void race_after_filter(data<numbers>& random, u64 percent) {
     }
     return total;
   });
-  race(name + ".skip", random, JOB(kept(in).skip(5).sum()),
+  race(name + ".skip", random, JOB(kept(in).skip(5).collect(wrapping_sum())),
        summed([=, seen = u64{0}](u64 x) mutable { return keeps(x) && seen++ >= 5 ? x : 0; }));
-  race(name + ".step_by", random, JOB(kept(in).step_by(3).sum()),
+  race(name + ".step_by", random, JOB(kept(in).step_by(3).collect(wrapping_sum())),
        summed([=, seen = u64{0}](u64 x) mutable { return keeps(x) && seen++ % 3 == 0 ? x : 0; }));
-  race(name + ".enumerate", random, JOB(kept(in).enumerate().map(product).sum()),
+  race(name + ".enumerate", random, JOB(kept(in).enumerate().map(product).collect(wrapping_sum())),
        summed([=, seen = u64{0}](u64 x) mutable { return keeps(x) ? seen++ * x : 0; }));
 }
 
@@ -50,19 +50,19 @@ void race_stateful_stages(u64 size) {
     for (auto at = in.begin(); at != in.end() && *at != 0; ++at) total += *at;
     return total;
   };
-  race("take_while", random, JOB(ns::from(in).take_while(not_zero).sum()), until_zero);
-  race("drop_while", random, JOB(ns::from(in).drop_while(std::logical_not()).sum()), summed());
-  race("scan by std::plus", random, JOB(ns::from(in).scan(u64{0}, std::plus()).sum()),
+  race("take_while", random, JOB(ns::from(in).take_while(not_zero).collect(wrapping_sum())), until_zero);
+  race("drop_while", random, JOB(ns::from(in).drop_while(std::logical_not()).collect(wrapping_sum())), summed());
+  race("scan by std::plus", random, JOB(ns::from(in).scan(u64{0}, std::plus()).collect(wrapping_sum())),
        summed([total = u64{0}](u64 x) mutable { return total += x; }));
-  race("scan by a lambda", random, JOB(ns::from(in).scan(u64{0}, rolled).sum()),
+  race("scan by a lambda", random, JOB(ns::from(in).scan(u64{0}, rolled).collect(wrapping_sum())),
        summed([total = u64{0}](u64 x) mutable { return total = rolled(total, x); }));
-  race("gather", random, JOB(ns::from(in).gather([] { return u64{0}; }, differences).sum()),
+  race("gather", random, JOB(ns::from(in).gather([] { return u64{0}; }, differences).collect(wrapping_sum())),
        summed([last = u64{0}](u64 x) mutable { return x ^ std::exchange(last, x); }));
   for (const std::size_t width : {2U, 20U}) {
     const std::string of = "(" + std::to_string(width) + ")";
-    race("window_fixed" + of, random, JOB(ns::from(in).window_fixed(width).map(ends_xored).sum()),
+    race("window_fixed" + of, random, JOB(ns::from(in).window_fixed(width).map(ends_xored).collect(wrapping_sum())),
          windows_loop(width, width));
-    race("window_sliding" + of, random, JOB(ns::from(in).window_sliding(width).map(ends_xored).sum()),
+    race("window_sliding" + of, random, JOB(ns::from(in).window_sliding(width).map(ends_xored).collect(wrapping_sum())),
          windows_loop(width, 1));
   }
 }

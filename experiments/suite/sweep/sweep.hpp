@@ -67,6 +67,9 @@ auto summed(Term term = {}) {
   };
 }
 
+/// The same for a pipeline. The inputs use all 64 bits, so `sum` would throw.
+inline auto wrapping_sum() { return ns::reducing(u64{0}, std::plus()); }
+
 inline constexpr auto not_zero = [](u64 x) { return x != 0; };
 inline constexpr auto halved = [](u64 x) { return x >> 1U; };
 inline constexpr auto product = [](auto pair) -> u64 { return pair.first * pair.second; };

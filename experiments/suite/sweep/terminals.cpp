@@ -17,8 +17,9 @@ void race_integers(u64 size) {
   race("all_match", random, JOB(ns::from(in).all_match(not_zero)), JOB(std::ranges::all_of(in, not_zero)));
   race("find_first", random, JOB(ns::from(in).filter(is_zero).find_first().has_value()),
        JOB(std::ranges::any_of(in, is_zero)));
+  data<numbers> summable = numbers_of("random, of 32 bits", size, [](u64 i) { return mix(i) >> 32U; });
   race(
-      "statistics", random,
+      "statistics", summable,
       [](const numbers& in) {
         const auto all = ns::from(in).statistics();
         return all.sum() + *all.min() + *all.max();

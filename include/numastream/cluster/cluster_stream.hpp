@@ -76,11 +76,19 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
   template <callback Function>
   auto flat_map(Function function) {
-    if constexpr (detail::spreadable<Node, Function> && detail::settles<detail::origin_t<Node>>) {
-      detail::whole_if_few<Node> whole{{take()}, link_.get(), detail::spread_node<Node, Function>::few};
-      return next(with_settings(std::move(whole)).flat_map(std::move(function)));
+    if constexpr (detail::spreads_unobserved<Node, Function>) {
+      return flat_map_parallel(std::move(function));
     } else {
       return next(local_.flat_map(std::move(function)));
+    }
+  }
+  template <callback Function>
+  auto flat_map_parallel(Function function) {
+    if constexpr (detail::spreadable<Node, Function> && detail::settles<detail::origin_t<Node>>) {
+      detail::whole_if_few<Node> whole{{take()}, link_.get(), detail::spread_node<Node, Function>::few};
+      return next(with_settings(std::move(whole)).flat_map_parallel(std::move(function)));
+    } else {
+      return next(local_.flat_map_parallel(std::move(function)));
     }
   }
   template <callback Action>

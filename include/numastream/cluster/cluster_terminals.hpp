@@ -10,6 +10,7 @@
 
 #include "numastream/cluster/collect.hpp"
 #include "numastream/cluster/write.hpp"
+#include "numastream/storage/record_description.hpp"
 #include "numastream/stream.hpp"
 
 namespace numastream::detail {
@@ -67,7 +68,9 @@ class cluster_terminals : public shorthand_terminals<cluster_terminals<Node>, ty
   // The writers make one file, at rank 0's path. It is whole when they return on any rank.
 
   void write_stored(const file_path& path, write_options options = {}) {
-    write_binary([&](element_type type, const run& owner) { return file_writer::stored(path, type, options, owner); });
+    write_binary([&](element_type type, const run& owner) {
+      return file_writer::stored(path, type, record_description<value_type>(), options, owner);
+    });
   }
   void write_raw(const file_path& path, write_raw_options options = {}) {
     write_binary([&](element_type type, const run& owner) { return file_writer::raw(path, type, options, owner); });

@@ -31,7 +31,7 @@ struct alignas(64) held_block {
 template <class E>
 std::size_t held_beside(const typename E::value& item) noexcept {
   if constexpr (best_hold<E>() == hold::as_text) return item.size();
-  return E::stable ? 0 : heap_bytes_of(item);
+  return E::stable ? 0 : detail::heap_bytes<false>(item);
 }
 
 /// The defaults of a rule across ranks. `Local` is the rule of one process, whose shape, output and `admit` it shares.

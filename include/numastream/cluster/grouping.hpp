@@ -16,7 +16,7 @@ namespace numastream::detail {
 /// A grouping whose finished groups can travel. The states of any other go up the tree of ranks whole.
 template <class Fold>
 concept exchanges_groups =
-    is_a<Fold, grouping_fold> && spillable<typename Fold::pair> && is_self_contained<typename Fold::pair>();
+    is_a<Fold, grouping_fold> && spillable<typename Fold::pair> && self_contained<typename Fold::pair>;
 
 inline interval partitions_of(std::size_t rank, std::size_t ranks) noexcept {
   return {overflow_partitions * rank / ranks, overflow_partitions * (rank + 1) / ranks};

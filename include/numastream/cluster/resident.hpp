@@ -19,7 +19,6 @@ class resident_array : public source {
 
  public:
   using output = E;
-  static constexpr detail::shape shape{.owns_data = true};
 
   /// Collective.
   extent serve(placed_array<item> own, rank_link& link) {
@@ -95,8 +94,8 @@ class resident_array : public source {
   stretch after_;
 };
 
-/// Stands before a `flat_map`, which reads a few elements while it is opened, to lay their inner streams end to end.
-/// Every rank then needs them all.
+/// Stands before a `flat_map_parallel`, which reads a few elements while it is opened, to lay their inner streams end
+/// to end. Every rank then needs them all.
 template <node Upstream>
 struct whole_if_few : stage<Upstream> {
   extent open(const run& owner) {

@@ -9,9 +9,9 @@
 #include "numastream/cluster/link.hpp"
 #include "numastream/collectors/groups/group_stretch.hpp"
 #include "numastream/pipeline/node.hpp"
-#include "numastream/pipeline/owning.hpp"
 #include "numastream/spill/room_watch.hpp"
 #include "numastream/spill/serialise.hpp"
+#include "numastream/types/borrowing.hpp"
 
 // Values go between ranks as the bytes that they would spill as, except that no address may be among those.
 namespace numastream::detail {
@@ -30,23 +30,25 @@ struct travel_checker {
 /// Does not compile unless a `T` means the same in another process.
 template <class T>
 void check_travels() {
-  if constexpr (spillable<T> && (owning<T> || (std::is_trivially_copyable_v<T> && is_self_contained<T>()))) {
+  if constexpr (spillable<T> && (owning<T> || (std::is_trivially_copyable_v<T> && self_contained<T>))) {
     return;
   } else if constexpr (is_a<T, group_stretch>) {
     []<class Folder>(std::type_identity<group_stretch<Folder>> /*groups*/) {
       check_travels<typename Folder::key_type>();
       check_travels<typename Folder::group_state>();
     }(std::type_identity<T>());
-  } else if constexpr (spillable<T> && !standard<T> && hooked<T>) {
+  } else if constexpr (spillable<T> && encoding_of<T>() == encoding::hook) {
     static_cast<void>(&call_hook<T, travel_checker, false>);
-  } else if constexpr (spillable<T> && standard<T> && requires { parts_of(std::type_identity<T>()); }) {
-    []<class... Parts>(parts<Parts...> /*list*/) {
+  } else if constexpr (spillable<T> && structure_of<T> != structure::view && structure_of<T> != structure::opaque) {
+    []<class... Parts>(type_list<Parts...> /*list*/) {
       (static_cast<void>(&check_travels<std::remove_cv_t<Parts>>), ...);
-    }(decltype(parts_of(std::type_identity<T>()))());
+    }(parts_of<T>());
   } else {
-    static_assert(spillable<T>,
-                  "numastream: this value must travel between ranks, but cannot be turned into bytes. Give its type a "
-                  "default constructor and `template <class Archive> void serialize(Archive& a) { a(its, fields); }`");
+    static_assert(
+        spillable<T>,
+        "numastream: this value must travel between ranks, but cannot be turned into bytes. Make it a struct with "
+        "public fields, or give it a default constructor and "
+        "`template <class Archive> void serialize(Archive& a) { a(its, fields); }`");
     static_assert(!spillable<T>,
                   "numastream: this value must travel between ranks, but may hold a pointer or a view, which means "
                   "nothing in another process. Map it to a type that owns its data (std::string for std::string_view), "

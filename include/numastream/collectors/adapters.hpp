@@ -53,7 +53,7 @@ struct tallying_fold : delegating_fold<Downstream> {
   }
   template <class Tally>
     requires(!std::same_as<Tally, state_of<Downstream>>)
-  void merge(state_of<Downstream>& total, const Tally& tally) const {
+  NUMASTREAM_INLINE void merge(state_of<Downstream>& total, const Tally& tally) const {
     this->downstream.merge(total, tally);
   }
 };
@@ -108,6 +108,8 @@ struct filtering_fold : tallying_fold<fold_for<Downstream, E>> {
 
 template <class E, class Downstream, class Finisher>
 struct finishing_fold : tallying_fold<fold_for<Downstream, E>> {
+  static_assert(check_finisher<Finisher, result_of<fold_for<Downstream, E>>>());
+
   [[nodiscard]] auto finish(state_of<fold_for<Downstream, E>>&& total, const run& owner) const {
     return detail::call(finisher, this->downstream.finish(std::move(total), owner));
   }
@@ -118,7 +120,7 @@ struct finishing_fold : tallying_fold<fold_for<Downstream, E>> {
 template <class E, class First, class Second, class Merger>
 struct teeing_fold {
   // Only the second may take the element away.
-  using first_fold = fold_for<First, element<const typename E::value&, E::views, E::storage, E::stable>>;
+  using first_fold = fold_for<First, element<const typename E::value&, typename E::views, E::storage>>;
   using second_fold = fold_for<Second, E>;
   struct state {
     static constexpr bool keeps_elements =
@@ -126,10 +128,13 @@ struct teeing_fold {
 
     state_of<first_fold> first;
     state_of<second_fold> second;
-
-    void serialize(auto& archive) { archive(first, second); }
   };
   static constexpr bool exact = first_fold::exact && second_fold::exact;
+  // The two results die when they have been merged.
+  using results = std::pair<result_of<first_fold>, result_of<second_fold>>;
+  using merged = std::decay_t<std::invoke_result_t<const Merger&, result_of<first_fold>, result_of<second_fold>>>;
+  static_assert(
+      check_safe_to_keep<merged, std::conditional_t<std::same_as<merged, results>, lasting, fleeting<results>>>());
 
   void open(const run& owner) const {
     first.open(owner);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "numastream/collectors/collector.hpp"
+#include "numastream/support/convert.hpp"
 
 namespace numastream {
 namespace detail {
@@ -23,6 +24,16 @@ struct few_blocks {
     return std::min<std::size_t>(size / 64, 16384);
   }
 };
+
+/// What a container constructs its element from. A number is checked on the way.
+template <class Container, class T>
+NUMASTREAM_INLINE inline decltype(auto) as_item(T&& item) {
+  if constexpr (std::is_arithmetic_v<typename Container::value_type>) {
+    return detail::convert<typename Container::value_type>(std::forward<T>(item));
+  } else {
+    return std::forward<T>(item);
+  }
+}
 
 /// A sorted set in which equal keys cannot be told apart, so that the order of insertion does not show.
 template <class Container, class Key = typename Container::value_type>
@@ -39,7 +50,7 @@ struct keyed_container_fold : few_blocks {
     if constexpr (std::same_as<typename E::value, typename Container::value_type>) {
       items.insert(static_cast<typename E::reference>(item));  // Unlike emplace, it allocates nothing for a duplicate.
     } else {
-      items.emplace(static_cast<typename E::reference>(item));
+      items.emplace(as_item<Container>(static_cast<typename E::reference>(item)));
     }
   }
   static void merge(Container& earlier, Container&& later) {
@@ -74,7 +85,7 @@ struct sequence_fold : few_blocks {
   [[nodiscard]] static state start() { return {}; }
   static void add(state& items, typename E::reference item) {
     if (items.last.size() == 1) items.last.reserve(1 + (128 / sizeof(typename stretch::value_type)));
-    items.last.emplace_back(static_cast<typename E::reference>(item));
+    items.last.emplace_back(as_item<Container>(static_cast<typename E::reference>(item)));
   }
   static void merge(state& items, state&& later) {
     if (later.earlier.empty() && later.last.size() < 64) {
@@ -139,7 +150,8 @@ using container_fold_base = std::conditional_t<requires { typename Container::ke
 
 template <class E, class Choice>
 struct container_fold : container_fold_base<E, Choice> {
-  static_assert(check_safe_to_keep<typename Choice::template of<E>::value_type, derived_views<E>>());
+  using item = typename Choice::template of<E>::value_type;
+  static_assert(check_safe_to_keep<item, converted_views<E, item>>());
   explicit container_fold(Choice /*choice*/) {}
 };
 
@@ -151,8 +163,6 @@ struct joining_fold {
   struct state {
     std::vector<std::string> earlier;
     std::optional<std::string> last;
-
-    void serialize(auto& archive) { archive(earlier, last); }
   };
   static constexpr bool exact = false;
 

@@ -39,10 +39,7 @@ struct extreme_fold {
       }
     }
 
-    void serialize(auto& archive) {
-      if constexpr (!std::is_empty_v<key_type>) archive(key);  // An empty one shares its byte with the item.
-      archive(item);
-    }
+    void serialize(auto& archive) { archive(key, item); }
 
     [[no_unique_address]] key_type key;
     kept_t<E> item;

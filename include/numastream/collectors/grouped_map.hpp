@@ -118,4 +118,10 @@ class grouped_map {
   detail::lazy_indexes indexes_;
 };
 
+template <class K, class V>
+inline constexpr bool partial_serialize<grouped_map<K, V>> = true;
+
+template <class K, class V>
+struct detail::anatomy<grouped_map<K, V>> : made_of<structure::owner, std::pair<K, V>> {};
+
 }  // namespace numastream

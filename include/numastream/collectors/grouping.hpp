@@ -23,8 +23,6 @@ struct partitioning_fold {
 
     state_of<side_fold> no;
     state_of<side_fold> yes;
-
-    void serialize(auto& archive) { archive(no, yes); }
   };
   static constexpr bool exact = side_fold::exact;
 
@@ -58,7 +56,7 @@ auto map_recipe(Key key, Value value, Merge merge, Unique uniqueness) {
 }  // namespace detail
 
 /// A `grouped_map` from each `key(element)` to what `downstream` makes of its elements, in encounter order.
-/// A key is a string, anything with `std::hash` and `==`, or a pair, tuple or vector of keys.
+/// A key is a number, text, a date, a class with `std::hash` and `==`, or a struct, wrapper or container of keys.
 template <callback Key, collector Downstream = decltype(to<std::vector>())>
 auto grouping_by(Key key, Downstream downstream = to<std::vector>()) {
   return detail::make_recipe<detail::grouping_fold>(std::move(key), std::move(downstream), std::false_type());

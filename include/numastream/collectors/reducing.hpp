@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "numastream/collectors/make_collector.hpp"
+#include "numastream/collectors/totals.hpp"
+#include "numastream/keys/hashing.hpp"
 
 namespace numastream {
 namespace detail {
@@ -18,7 +20,7 @@ struct reduced {
   // reduce(0, plus) over doubles or 64-bit integers must not narrow them to int.
   using type = std::conditional_t<std::is_arithmetic_v<Identity> && std::is_arithmetic_v<typename E::value>,
                                   std::common_type<Identity, typename E::value>,
-                                  kept_as<Identity, derived_views<E> != lifetime::lasting>>::type;
+                                  kept_as<Identity, !lasts<derived_views<E>>>>::type;
 };
 template <class E>
 struct reduced<E, no_identity> {
@@ -29,11 +31,15 @@ struct reduced<E, const char*> {
   using type = std::string;
 };
 
-/// The result of a three-argument `reduce`: the identity's type, or a wider number if accumulating gives one.
+/// The result of a three-argument `reduce`: the identity's type, or a wider number if accumulating needs one.
 template <class E, class Identity, class Accumulate>
 consteval auto accumulated() {
   if constexpr (!std::is_arithmetic_v<Identity>) {
     return std::type_identity<typename reduced<E, Identity>::type>();
+  } else if constexpr (std::is_arithmetic_v<typename E::value> &&
+                       updates_untyped_number<Accumulate, Identity, typename E::reference>) {
+    return std::conditional_t<may_change_value<typename E::value, Identity>,
+                              std::common_type<Identity, typename E::value>, std::type_identity<Identity>>();
   } else if constexpr (requires(const Accumulate& f, typename E::reference item) {
                          requires std::is_arithmetic_v<decltype(f(Identity(), item))>;
                          requires sizeof(Identity) >= sizeof(int);
@@ -44,12 +50,24 @@ consteval auto accumulated() {
   }
 }
 
+/// Throws `error` for a number that every block would add to the result anew.
+template <class T, class Combine>
+void require_neutral(T identity, const Combine& combine) {
+  static_assert(check_update<Combine, T, T&&>());
+  T twice = identity;
+  detail::update(combine, twice, T(identity));
+  if (!detail::same_key(twice, identity)) {
+    throw error("every block of a three-argument reduce starts from the identity, but " + std::to_string(identity) +
+                " is not neutral: start from a number that is, and combine this one with the result");
+  }
+}
+
 // The identity joins in once, at the end, so a first argument that is no true identity still gives a loop's answer.
 template <class E, class Identity, class Operation>
 struct reducing_fold {
   using value = typename reduced<E, Identity>::type;
   using state = std::optional<value>;
-  static_assert(check_safe_to_keep<value, derived_views<E>>());
+  static_assert(check_safe_to_keep<value, converted_views<E, value>>());
   static_assert(std::constructible_from<value, typename E::reference>,
                 "numastream: reduce(identity, op) needs elements of the identity's type. Map them to it first, or use "
                 "reduce(identity, accumulate, combine)");
@@ -90,6 +108,32 @@ struct reducing_fold {
       auto result = static_cast<value>(identity);
       if (total) detail::update(operation, result, std::move(*total));
       return result;
+    }
+  }
+
+  Identity identity;
+  Operation operation;
+};
+
+/// Integers are added exactly, so that only a signed total which does not fit is an error.
+template <class E, class Identity, class Operation>
+  requires integer_addition<Operation, typename reduced<E, Identity>::type, typename E::value>
+struct reducing_fold<E, Identity, Operation> {
+  using value = typename reduced<E, Identity>::type;
+  using number = typename E::value;
+  using state = counted<integer_total<number>>;
+  static constexpr bool exact = true;
+
+  [[nodiscard]] static state start() noexcept { return {}; }
+  [[nodiscard]] static counted<integer_tally<number>> start_tally() noexcept { return {}; }
+  NUMASTREAM_INLINE static void add(auto& so_far, number item) noexcept { so_far.add(item); }
+  static void merge(state& earlier, const auto& later) noexcept { earlier.merge(later); }
+  [[nodiscard]] auto finish(const state& all, const run& /*owner*/) const {
+    constexpr bool checked = checked_addition<Operation, value, number>;
+    if constexpr (std::same_as<Identity, no_identity>) {
+      return all.count == 0 ? std::nullopt : std::optional(narrowed<value, checked>(all.total.exact()));
+    } else {
+      return narrowed<value, checked>(all.total.exact() + identity);
     }
   }
 

@@ -16,26 +16,21 @@ template <detail::summable T>
 class statistics {
  public:
   NUMASTREAM_INLINE void add(T value) noexcept {
-    ++count_;
-    total_.add(value);
+    sum_.add(value);
     widen(value, value);
   }
   void merge(const statistics& later) noexcept {
-    count_ += later.count_;
-    total_.add(later.total_);
+    sum_.merge(later.sum_);
     widen(later.min_, later.max_);
   }
 
-  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+  [[nodiscard]] std::size_t count() const noexcept { return sum_.count; }
   /// As `summing` gives it.
-  [[nodiscard]] auto sum() const { return total_.value(); }
+  [[nodiscard]] auto sum() const { return sum_.total.value(); }
   [[nodiscard]] std::optional<T> min() const noexcept { return unless_empty(min_); }
   [[nodiscard]] std::optional<T> max() const noexcept { return unless_empty(max_); }
-  /// Right even where the sum of integers does not fit in 64 bits.
-  [[nodiscard]] std::optional<double> average() const noexcept {
-    if (count_ == 0) return std::nullopt;
-    return total_.as_double() / static_cast<double>(count_);
-  }
+  /// Right even where the sum does not fit.
+  [[nodiscard]] std::optional<double> average() const noexcept { return sum_.average(); }
 
  private:
   using limits = std::numeric_limits<T>;
@@ -46,17 +41,13 @@ class statistics {
   }
 
   [[nodiscard]] std::optional<T> unless_empty(T value) const noexcept {
-    return count_ > 0 ? std::optional<T>(value) : std::nullopt;
+    return count() > 0 ? std::optional<T>(value) : std::nullopt;
   }
 
-  std::size_t count_ = 0;
-  detail::total_t<T> total_;
+  detail::counted<detail::total_t<T>> sum_;
   T min_ = limits::has_quiet_NaN ? limits::quiet_NaN() : limits::max();
   T max_ = limits::has_infinity ? -limits::infinity() : limits::min();
 };
-
-template <detail::summable T>
-inline constexpr bool owning<statistics<T>> = true;
 
 namespace detail {
 
@@ -77,24 +68,16 @@ struct summarizing_fold {
 
 template <class E, class Function>
 struct averaging_fold {
-  struct state {
-    typename measured_by<E, Function>::total total;
-    std::size_t count = 0;
-  };
+  using state = counted<typename measured_by<E, Function>::total>;
   static constexpr bool exact = summing_fold<E, Function>::exact;
 
   [[nodiscard]] static state start() noexcept { return {}; }
   NUMASTREAM_INLINE void add(state& so_far, typename E::reference item) const {
-    so_far.total.add(static_cast<typename measured_by<E, Function>::addend>(detail::call(function, item)));
-    ++so_far.count;
+    so_far.add(static_cast<typename measured_by<E, Function>::addend>(detail::call(function, item)));
   }
-  static void merge(state& earlier, const state& later) noexcept {
-    earlier.total.add(later.total);
-    earlier.count += later.count;
-  }
+  static void merge(state& earlier, const state& later) noexcept { earlier.merge(later); }
   [[nodiscard]] static std::optional<double> finish(const state& all, const run& /*owner*/) noexcept {
-    if (all.count == 0) return std::nullopt;
-    return all.total.as_double() / static_cast<double>(all.count);
+    return all.average();
   }
 
   Function function;

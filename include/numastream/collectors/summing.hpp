@@ -38,7 +38,6 @@ struct summing_fold {
   using number = typename measured_by<E, Function>::addend;
   using state = typename measured_by<E, Function>::total;
   static constexpr bool exact = std::integral<number>;
-  static constexpr bool tally_is_unbounded = std::is_unsigned_v<number>;
 
   [[nodiscard]] static state start() noexcept { return {}; }
   [[nodiscard]] static auto start_tally() noexcept
@@ -49,7 +48,7 @@ struct summing_fold {
   NUMASTREAM_INLINE void add(auto& total, typename E::reference item) const {
     total.add(static_cast<number>(detail::call(function, item)));
   }
-  static void merge(state& earlier, const auto& later) noexcept { earlier.add(later); }
+  NUMASTREAM_INLINE static void merge(state& earlier, const auto& later) noexcept { earlier.add(later); }
   [[nodiscard]] static auto finish(const state& total, const run& /*owner*/) { return total.value(); }
 
   Function function;
@@ -60,8 +59,8 @@ struct summing_fold {
 /// The number of elements, as a `std::size_t`.
 inline auto counting() { return detail::make_recipe<detail::counting_fold>(); }
 
-/// The sum of `function(element)`. Signed integers give an `int64_t`, and throw `error` only if the true total does
-/// not fit. Unsigned ones give a `uint64_t`, modulo 2^64. Floating-point sums are compensated, in `double`.
+/// The sum of `function(element)`. Integers give an `int64_t` or a `uint64_t`, and throw `error` only if the true
+/// total does not fit. Floating-point sums are compensated, in `double`.
 template <callback Function = std::identity>
 auto summing(Function function = {}) {
   return detail::make_recipe<detail::summing_fold>(std::move(function));

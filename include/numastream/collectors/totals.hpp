@@ -1,12 +1,14 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <type_traits>
 
 #include "numastream/error.hpp"
-#include "numastream/pipeline/owning.hpp"
+#include "numastream/support/convert.hpp"
 #include "numastream/support/inline.hpp"
 
 namespace numastream::detail {
@@ -16,26 +18,38 @@ __extension__ using int128 = __int128;
 template <class T>
 concept summable = std::floating_point<T> || (std::integral<T> && sizeof(T) <= sizeof(std::uint64_t));
 
-/// The sum of one step's integers, in a form that vectorises: up to 2^20 signed ones, or unsigned ones modulo 2^64.
+template <std::integral T>
+constexpr bool fits_in(int128 total) noexcept {
+  return total >= std::numeric_limits<T>::min() && total <= std::numeric_limits<T>::max();
+}
+
+/// A total that does not fit throws `error` if `Checked`, and otherwise wraps.
+template <std::integral T, bool Checked>
+T narrowed(int128 total) {
+  if (Checked && !fits_in<T>(total)) throw_not_representable(static_cast<long double>(total), type_name<T>());
+  return static_cast<T>(total);
+}
+
+/// The sum of up to 2^31 integers, in a form that vectorises.
 template <std::integral T>
 class integer_tally {
  public:
   NUMASTREAM_INLINE void add(T value) noexcept {
     const auto bits = static_cast<std::uint64_t>(+value);
     wrapped_ += bits;
-    // AVX2 has no signed 64-bit shift, so the value is moved up by 2^63 and back.
     if constexpr (may_overflow) high_halves_ += ((bits ^ bias) >> 32U) - (bias >> 32U);
   }
 
-  [[nodiscard]] int128 total() const noexcept {
+  [[nodiscard]] NUMASTREAM_INLINE int128 exact() const noexcept {
     if constexpr (!may_overflow) return static_cast<std::int64_t>(wrapped_);
     const std::uint64_t low_halves = wrapped_ - (high_halves_ << 32U);
     return (int128{static_cast<std::int64_t>(high_halves_)} * (int128{1} << 32U)) + low_halves;
   }
 
  private:
-  static constexpr bool may_overflow = std::is_signed_v<T> && sizeof(T) == sizeof(std::int64_t);
-  static constexpr std::uint64_t bias = std::uint64_t{1} << 63U;
+  static constexpr bool may_overflow = sizeof(T) == sizeof(std::int64_t);
+  // AVX2 has no signed 64-bit shift, so a signed value is moved up by 2^63 and back.
+  static constexpr std::uint64_t bias = std::is_signed_v<T> ? std::uint64_t{1} << 63U : 0;
 
   std::uint64_t wrapped_ = 0;
   std::uint64_t high_halves_ = 0;
@@ -47,45 +61,94 @@ class integer_total {
  public:
   NUMASTREAM_INLINE void add(T value) noexcept { total_ += value; }
   void add(const integer_total& other) noexcept { total_ += other.total_; }
-  void add(const integer_tally<T>& tally) noexcept { total_ += tally.total(); }
+  NUMASTREAM_INLINE void add(const integer_tally<T>& tally) noexcept { total_ += tally.exact(); }
 
+  [[nodiscard]] int128 exact() const noexcept { return total_; }
   [[nodiscard]] auto value() const {
-    if constexpr (std::is_signed_v<T>) {
-      if (total_ != static_cast<std::int64_t>(total_)) {
-        throw error("the sum does not fit in a signed 64-bit integer: map the elements to double to sum them");
-      }
-      return static_cast<std::int64_t>(total_);
-    } else {
-      return static_cast<std::uint64_t>(total_);
+    using result = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+    if (!fits_in<result>(total_)) {
+      throw error(std::is_signed_v<T>
+                      ? "the sum does not fit in a signed 64-bit integer: map the elements to double to sum them"
+                      : "the sum does not fit in an unsigned 64-bit integer: map the elements to double to sum them, "
+                        "or, for a sum that is meant to wrap, use reduce(std::uint64_t{0}, std::plus())");
     }
+    return static_cast<result>(total_);
   }
-  [[nodiscard]] double as_double() const noexcept { return static_cast<double>(total_); }
+  [[nodiscard]] double divided_by(std::size_t count) const noexcept {
+    return static_cast<double>(total_) / static_cast<double>(count);
+  }
 
  private:
   int128 total_ = 0;
 };
 
 /// A sum in `double` that carries the rounding error of every addition (Knuth's two-sum).
+/// When it nears overflow it goes on in larger units, since its end result, or the mean, may still be finite.
 class compensated_total {
  public:
   NUMASTREAM_INLINE void add(double value) noexcept {
+    if (!(__builtin_fabs(sum_ + (value * scale_)) < 0x1p1022)) [[unlikely]] {
+      scale_down();
+    }
+    add_scaled(value * scale_);
+  }
+  void add(compensated_total other) noexcept {
+    if (other.scale_ != scale_ || !(__builtin_fabs(sum_ + other.sum_) < 0x1p1022)) {
+      scale_down();
+      other.scale_down();
+    }
+    add_scaled(other.sum_);
+    error_ += other.error_;
+  }
+
+  [[nodiscard]] double value() const noexcept { return scaled_value() / scale_; }
+  [[nodiscard]] double divided_by(std::size_t count) const noexcept {
+    return scaled_value() / static_cast<double>(count) / scale_;
+  }
+
+ private:
+  static constexpr double small_scale = 0x1p-66;  // Enough for 2^64 of the largest number.
+
+  NUMASTREAM_INLINE void add_scaled(double value) noexcept {
     const double sum = sum_ + value;
     const double added = sum - sum_;
     error_ += (sum_ - (sum - added)) + (value - added);
     sum_ = sum;
   }
-  void add(const compensated_total& other) noexcept {
-    add(other.sum_);
-    error_ += other.error_;
+
+  NUMASTREAM_INLINE void scale_down() noexcept {
+    if (scale_ == small_scale) return;
+    sum_ *= small_scale;
+    error_ *= small_scale;
+    scale_ = small_scale;
   }
 
   // Past an infinity the error is NaN, and the plain sum is the answer.
-  [[nodiscard]] double value() const noexcept { return __builtin_isfinite(error_) != 0 ? sum_ + error_ : sum_; }
-  [[nodiscard]] double as_double() const noexcept { return value(); }
+  [[nodiscard]] double scaled_value() const noexcept { return __builtin_isfinite(error_) != 0 ? sum_ + error_ : sum_; }
 
- private:
   double sum_ = 0;
   double error_ = 0;
+  double scale_ = 1;
+};
+
+/// A total or a tally, and how many numbers went into it.
+template <class Total>
+struct counted {
+  NUMASTREAM_INLINE void add(auto value) noexcept {
+    total.add(value);
+    ++count;
+  }
+  template <class Other>
+  NUMASTREAM_INLINE void merge(const counted<Other>& later) noexcept {
+    total.add(later.total);
+    count += later.count;
+  }
+  [[nodiscard]] std::optional<double> average() const noexcept {
+    return count == 0 ? std::nullopt : std::optional(total.divided_by(count));
+  }
+
+  Total total;
+  std::size_t count = 0;
 };
 
 template <class T>
@@ -105,8 +168,3 @@ template <class T>
 using total_t = typename total_for<T>::type;
 
 }  // namespace numastream::detail
-
-template <std::integral T>
-inline constexpr bool numastream::owning<numastream::detail::integer_total<T>> = true;
-template <>
-inline constexpr bool numastream::owning<numastream::detail::compensated_total> = true;

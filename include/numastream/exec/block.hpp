@@ -44,8 +44,9 @@ struct block {
   std::size_t lo = 0;
   std::size_t hi = 0;
   bool last = false;
-  bool ordered = false;  ///< Blocks come in encounter order, and the stream may be cut short.
-  std::size_t seat = 0;  ///< Indexes per-worker scratch. One thread holds a seat at a time.
+  bool ordered = false;             ///< Blocks come in encounter order, and the stream may be cut short.
+  bool may_end_downstream = false;  ///< A later stage may have all that it wants after any element.
+  std::size_t seat = 0;             ///< Indexes per-worker scratch. One thread holds a seat at a time.
 
   // An inner stream or the second half of a concat numbers its blocks anew. These stay the run's own.
   std::size_t run_index = 0;

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "numastream/exec/run.hpp"
@@ -16,7 +18,7 @@ class signal;
 /// A producer takes a ticket before it enqueues, so a push that races with the end is either read or refused.
 class channel_flow {
  public:
-  enum class state : std::uint8_t { open, closed, finished, failed };
+  enum class state : std::uint8_t { open, closed, producer_failed, finished, failed };
 
   /// Throws `error` for a capacity of 0, or one that cannot fit in memory.
   channel_flow(std::size_t capacity, std::size_t element_size);
@@ -43,9 +45,13 @@ class channel_flow {
   /// Refuses further pushes, for this reason unless there is one already, and wakes everybody.
   void end(state reason) noexcept;
 
+  /// Ends it so that the reader throws `cause` after the last element, unless it has ended already.
+  void fail(std::exception_ptr cause) noexcept;
+
   /// Throws `error` the second time.
   void claim_reader();
   /// Waits until `dequeue(most)` takes some elements, and returns how many. 0 at the end, or if `at` is not wanted.
+  /// At an end that `fail` made, it throws.
   std::size_t read_batch(const block& at, std::size_t most, const stop_check& stop,
                          function_ref<std::size_t(std::size_t)> dequeue);
 
@@ -64,6 +70,8 @@ class channel_flow {
   std::unique_ptr<signals> signals_;
   std::atomic<state> state_{state::open};
   std::atomic<bool> has_reader_{false};
+  std::once_flag has_cause_;
+  std::exception_ptr cause_;  // Set before the state is `producer_failed`.
 
   alignas(64) std::atomic<std::size_t> tickets_{0};
   std::atomic<std::size_t> limit_{0};  // Producers may go this far without looking at the reader's cache line.

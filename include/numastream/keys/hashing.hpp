@@ -1,16 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
-#include "numastream/keys/kinds.hpp"
+#include "numastream/keys/hashable.hpp"
 #include "numastream/pipeline/callback.hpp"
 
 namespace numastream::detail {
@@ -66,69 +70,111 @@ NUMASTREAM_INLINE inline bool same_text(std::string_view a, std::string_view b) 
 }
 
 template <class T>
-concept has_std_hash = requires(const T& key) { std::hash<T>()(key); };
+NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key);
+template <class A, class B>
+NUMASTREAM_INLINE inline bool same_key(const A& a, const B& b);
 
-/// A vector, deque or array. Another type's `==` need not go element by element.
+// Ranges are not inlined, since a recursive type comes back to them.
 template <class T>
-concept sequence_key = !has_std_hash<T> && !requires { typename T::traits_type; } &&
-                       (requires { typename T::allocator_type; } || requires { std::tuple_size<T>::value; }) &&
-                       requires(const T& key) { key[key.size()], key.begin() != key.end(), key == key; };
+std::uint64_t hash_range(const T& items) {
+  std::uint64_t combined = 0;
+  for (const auto& each : items) {
+    combined = (kind_of_key<T> == key_kind::hash_set ? combined : spread_bits(combined + 1)) + detail::hash_key(each);
+  }
+  return combined;
+}
 
-template <class T>
-consteval bool check_hashable() {
-  if constexpr (composite_key<T>) {
-    return []<std::size_t... I>(std::index_sequence<I...>) {
-      return (check_hashable<part_of<T, I>>() && ...);
-    }(part_indices<T>());
-  } else if constexpr (sequence_key<T>) {
-    return check_hashable<std::remove_cv_t<typename T::value_type>>();
+template <class A, class B>
+bool same_range(const A& a, const B& b) {
+  const auto same = [](const auto& own, const auto& other) { return detail::same_key(own, other); };
+  if constexpr (kind_of_key<A> == key_kind::hash_set) {
+    // The elements' hashes pair them off in a sort's time, where std::is_permutation would take the square.
+    using entry = std::pair<std::uint64_t, const typename A::value_type*>;
+    const auto by_hash = [](const auto& items) {
+      std::vector<entry> entries;
+      entries.reserve(items.size());
+      for (const auto& each : items) entries.emplace_back(detail::hash_key(each), std::addressof(each));
+      std::ranges::sort(entries, {}, &entry::first);
+      return entries;
+    };
+    return a.size() == b.size() && std::ranges::is_permutation(by_hash(a), by_hash(b), [&](entry own, entry other) {
+             return own.first == other.first && same(*own.second, *other.second);
+           });
+  } else if constexpr (std::integral<part_of<A>>) {
+    return std::equal(std::ranges::begin(a), std::ranges::end(a), std::ranges::begin(b), std::ranges::end(b));
   } else {
-    static_assert(has_std_hash<T>,
-                  "numastream: this key has no std::hash. Specialise std::hash for it, or use its fields as the key, "
-                  "in a std::pair or std::tuple");
-    static_assert(std::equality_comparable<T>,
-                  "numastream: this key has no operator==. Add `bool operator==(const T&) const = default;` to it");
-    return true;
+    return std::ranges::equal(a, b, same);
   }
 }
+
+template <class T>
+NUMASTREAM_INLINE inline std::uint64_t hash_parts(const T& key) {
+  if constexpr (kind_of_key<T> == key_kind::parts) {
+    return detail::with_parts(key, [](const auto&... parts) NUMASTREAM_INLINE {
+      std::uint64_t combined = 0;
+      ((combined = spread_bits(combined + 1) + detail::hash_key(parts)), ...);
+      return combined;
+    });
+  } else if constexpr (kind_of_key<T> == key_kind::choice) {
+    return spread_bits(detail::index_of_choice(key)) +
+           detail::with_chosen([](const auto& held) { return detail::hash_key(held); }, key);
+  } else {
+    return detail::hash_range(key);
+  }
+}
+
+template <class A, class B>
+NUMASTREAM_INLINE inline bool same_parts(const A& a, const B& b) {
+  if constexpr (kind_of_key<A> == key_kind::parts) {
+    return detail::with_parts_of_both(a, b, [](const auto&... own) NUMASTREAM_INLINE {
+      return [&](const auto&... other) NUMASTREAM_INLINE { return (detail::same_key(own, other) && ...); };
+    });
+  } else if constexpr (kind_of_key<A> == key_kind::choice) {
+    return detail::index_of_choice(a) == detail::index_of_choice(b) &&
+           detail::with_chosen([](const auto& own, const auto& other) { return detail::same_key(own, other); }, a, b);
+  } else {
+    return detail::same_range(a, b);
+  }
+}
+
+/// A key whose own `==` fails on a NaN in it is then taken by its parts.
+template <class T>
+concept may_hide_nan = holds_floating_point<T> && hashable_by_parts<T>;
 
 /// A view and its kept form have the same hash.
 template <class T>
 NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
-  [[maybe_unused]] std::uint64_t combined = 0;
-  [[maybe_unused]] const auto combine = [&](const auto&... parts) {
-    ((combined = spread_bits(combined + 1) + detail::hash_key(parts)), ...);
-  };
   if constexpr (text_key<T>) {
     return hash_any_text(detail::as_text(key));
-  } else if constexpr (composite_key<T>) {
-    std::apply(combine, key);
-    return combined;
-  } else if constexpr (sequence_key<T>) {
-    for (const auto& part : key) combine(part);
-    return combined;
   } else if constexpr (integer_key<T>) {
     return spread_bits(static_cast<std::uint64_t>(key));
   } else if constexpr (std::floating_point<T>) {
     return __builtin_isnan(key) != 0 ? 0 : spread_bits(std::hash<T>()(key));
-  } else {
+  } else if constexpr (hashed_as_bytes<T>) {
+    return hash_any_text({reinterpret_cast<const char*>(&key), sizeof key});
+  } else if constexpr (has_own_hash<T>) {
+    if constexpr (may_hide_nan<T>) {
+      if (!(key == key)) return detail::hash_parts(key);  // NOLINT(misc-redundant-expression)
+    }
     return spread_bits(std::hash<T>()(key));
+  } else {
+    return detail::hash_parts(key);
   }
 }
 
-/// `==`, except that NaN equals itself, as in Java.
+/// `==`, except that NaN equals itself, as in Java. The types may differ as a view does from its kept form.
 template <class A, class B>
 NUMASTREAM_INLINE inline bool same_key(const A& a, const B& b) {
   if constexpr (text_key<A>) {
     return same_text(detail::as_text(a), detail::as_text(b));
-  } else if constexpr (composite_key<A>) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return (detail::same_key(std::get<I>(a), std::get<I>(b)) && ...);
-    }(part_indices<A>());
   } else if constexpr (std::floating_point<A>) {
     return a == b || (__builtin_isnan(a) != 0 && __builtin_isnan(b) != 0);
+  } else if constexpr (!has_own_equality<A>) {
+    return detail::same_parts(a, b);
+  } else if constexpr (may_hide_nan<A>) {
+    return a == b || (!(a == a) && detail::same_parts(a, b));  // NOLINT(misc-redundant-expression)
   } else {
-    return a == b;
+    return static_cast<bool>(a == b);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "numastream/pipeline/element.hpp"
+#include "numastream/pipeline/parameters.hpp"
 
 namespace numastream {
 
@@ -47,17 +48,20 @@ consteval bool check_callback() {
   return true;
 }
 
-/// A function, or an object with one `operator()` that is no template, so its parameter types are known.
-template <class F>
-concept has_fixed_parameters = std::is_pointer_v<F> || requires { &F::operator(); };
-
+/// Gives the first error for an action that would update a copy in vain.
 template <class F, class Reference>
 consteval bool check_not_updating_a_copy() {
-  static_assert(!has_fixed_parameters<F> || std::invocable<const F&, Reference>,
+  static_assert(!has_fixed_parameters<F> || std::invocable<F&, Reference>,
                 "numastream: this action takes T&, but the elements here are copies or temporaries, so it would not "
                 "update the source. Take `const T&` or T, or update before sorted, reversed or map");
   return true;
 }
+
+/// An element, as the action of `for_each` sees it. A generic action gets the copy of a user's element as const, so
+/// that an update which would be lost does not compile.
+template <class F, class E>
+using acted_on =
+    std::conditional_t<E::storage.is_copy && !has_fixed_parameters<F>, const typename E::value&, typename E::reference>;
 
 /// An element, as predicates and keys see it: they may not take it away.
 template <class E>
@@ -83,15 +87,49 @@ consteval bool check_function() {
   return false;
 }
 
+/// The lifetime of the views in the `Result` that `F` gives for an `E`.
+template <class F, class E, class Reference, class Result>
+consteval auto views_of_result() {
+  using value = typename E::value;
+  if constexpr (E::storage.lasts || self_contained<std::remove_cvref_t<Result>>) {
+    return views_into<E>();
+  } else if constexpr (std::is_reference_v<Result>) {
+    return views_into<E>();  // What it refers to was there before the call, and so were the views in that.
+  } else if constexpr (takes_by_value<F, value, Result>) {
+    return views_into<E>();
+  } else if constexpr (lends_storage<value>) {
+    return derived_views<E>();
+  } else if constexpr (may_point_into<Result, value> && takes_by_reference<F, Reference, Result>) {
+    return shorter<views_in<E>, fleeting<value>>();
+  } else {
+    return views_in<E>();
+  }
+}
+
+/// True if `F` gives a field of the element itself, and not of something that it points to.
+template <class F, class E>
+concept selects_field = std::is_member_object_pointer_v<F> && std::is_class_v<typename E::value> &&
+                        !requires(typename E::value pointer) { *pointer; };
+
 template <class F, class E, class Reference>
 consteval auto mapped_element() {
   using result = call_result<F, Reference>;
-  if constexpr (std::is_member_object_pointer_v<F> && std::is_class_v<typename E::value> &&
-                !requires(typename E::value pointer) { *pointer; }) {
-    return element<result, E::views, E::storage, E::stable>();
+  if constexpr (selects_field<F, E>) {
+    return element<result, typename E::views, E::storage>();
   } else {
-    return element<result&&, derived_views<E>, shorter(E::storage, lifetime::fleeting)>();
+    return element<result&&, decltype(views_of_result<F, E, Reference, result>())>();
   }
+}
+
+/// Refuses a finisher whose result may point into the `State` that it is given, which then dies.
+template <class F, class State>
+consteval bool check_finisher() {
+  using result = call_result<F, State&&>;
+  if constexpr (!std::is_void_v<result>) {
+    static_assert(check_safe_to_keep<std::remove_cvref_t<result>,
+                                     decltype(views_of_result<F, element<State&&>, State&&, result>())>());
+  }
+  return true;
 }
 
 /// What `F` makes of an `E`.

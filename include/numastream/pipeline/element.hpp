@@ -2,41 +2,61 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
-#include "numastream/pipeline/owning.hpp"
 #include "numastream/support/inline.hpp"
+#include "numastream/types/borrowing.hpp"
 
 namespace numastream::detail {
 
-/// How long what a view points to stays alive.
-enum class lifetime : std::uint8_t {
-  lasting,    ///< Beyond the terminal.
-  fleeting,   ///< Perhaps only until the sink returns. A kept `string_view` becomes a `string`.
-  transient,  ///< The same, in a stream from a file. Any other kept type must be provably safe.
+/// The lifetime of views that point to what outlives the terminal.
+struct lasting {};
+
+/// The lifetime of views that may die as soon as the sink returns, since they may point into one of the `Owners`.
+/// A `string_view` among them is kept as a `string`. Any other type is kept only if it cannot point into those.
+template <class... Owners>
+struct fleeting {};
+
+template <class Views>
+inline constexpr bool lasts = std::same_as<Views, lasting>;
+
+template <class Other>
+Other shorter_of(lasting, Other);
+template <class... Owners>
+fleeting<Owners...> shorter_of(fleeting<Owners...>, lasting);
+template <class... Owners, class... More>
+fleeting<Owners..., More...> shorter_of(fleeting<Owners...>, fleeting<More...>);
+
+template <class A, class B>
+using shorter = decltype(shorter_of(A(), B()));
+
+/// Whether a `T` may hold a view with this lifetime that dies.
+template <class T, class Views>
+inline constexpr bool may_dangle = false;
+template <class T, class... Owners>
+inline constexpr bool may_dangle<T, fleeting<Owners...>> = (may_point_into<T, Owners> || ...);
+
+/// Where an element itself lies.
+struct storage {
+  bool lasts = false;    ///< Views into it are good beyond the terminal.
+  bool stable = false;   ///< The reference is good until the run ends.
+  bool is_copy = false;  ///< It stands in for an element of the user's that could have been updated in place.
 };
 
-constexpr lifetime shorter(lifetime a, lifetime b) { return a < b ? b : a; }
-
-/// What a node hands to its sink.
-/// `Views` is the lifetime of views inside an element, and `Storage` that of views into it.
-/// `Stable` says that the reference itself is good until the run ends.
-template <class Reference, lifetime Views = lifetime::lasting, lifetime Storage = lifetime::fleeting,
-          bool Stable = false>
+/// What a node hands to its sink. `Views` is the lifetime of the views inside it.
+template <class Reference, class Views = lasting, storage Storage = storage{}>
   requires std::is_reference_v<Reference>
 struct element {
   using reference = Reference;
   using value = std::remove_cvref_t<Reference>;
-  static constexpr lifetime views = Views;
-  static constexpr lifetime storage = Storage;
-  static constexpr bool stable = Stable;
+  using views = Views;
+  static constexpr detail::storage storage = Storage;
+  static constexpr bool stable = Storage.stable;
 };
 
 /// A buffer of these can be sized first and filled afterwards. GCC calls a type trivial even if nobody can construct
@@ -44,28 +64,33 @@ struct element {
 template <class T>
 concept plain_value = std::is_trivial_v<T> && std::is_default_constructible_v<T> && std::copyable<T>;
 
-/// A new object, made from an `E`, whose views live for `Views`.
-template <class E, class T, lifetime Views = E::views>
-using temporary = element<T&&, Views, shorter(E::storage, lifetime::fleeting)>;
+/// True if writing through an `E` is meant to reach the user's own data.
+template <class E>
+inline constexpr bool is_updatable =
+    E::storage.is_copy || (E::storage.lasts && std::same_as<typename E::reference, typename E::value&>);
 
-// False for types that only refer to other storage, and for numbers, into which nobody takes a view.
+// False for types that only refer to other storage, and for numbers, into which hardly anybody takes a view.
 template <class T>
-inline constexpr bool lends_storage = std::is_class_v<T> || std::is_array_v<T> || std::is_union_v<T>;
-template <class Char>
-inline constexpr bool lends_storage<std::basic_string_view<Char>> = false;
-template <class T, std::size_t N>
-inline constexpr bool lends_storage<std::span<T, N>> = false;
+inline constexpr bool lends_storage = structure_of<T> != structure::scalar && structure_of<T> != structure::view;
 template <class T>
 inline constexpr bool lends_storage<std::optional<T>> = lends_storage<T>;
 template <class... Halves>
-inline constexpr bool lends_storage<std::pair<Halves...>> =
-    std::disjunction_v<std::bool_constant<lends_storage<Halves>>...>;
+inline constexpr bool lends_storage<std::pair<Halves...>> = (lends_storage<Halves> || ...);
+
+/// The lifetime of the views that can be copied out of an `E`.
+template <class E>
+using views_in = std::conditional_t<
+    std::is_arithmetic_v<typename E::value> || lasts<typename E::views>, lasting,
+    std::conditional_t<may_dangle<typename E::value, typename E::views>, typename E::views, fleeting<>>>;
+
+/// The lifetime of any view that a callback can make from an `E`, if its storage counts as these `Owners`.
+template <class E, class... Owners>
+using views_into = std::conditional_t<lends_storage<typename E::value> && !E::storage.lasts,
+                                      shorter<views_in<E>, fleeting<Owners...>>, views_in<E>>;
 
 /// The lifetime of any view that a callback can make from an `E`.
 template <class E>
-inline constexpr lifetime derived_views = std::is_arithmetic_v<typename E::value> ? lifetime::lasting
-                                          : lends_storage<typename E::value>      ? shorter(E::views, E::storage)
-                                                                                  : E::views;
+using derived_views = views_into<E, typename E::value>;
 
 /// The type in which a `T` is kept: pairs and tuples lose their references, and with `Own` views become strings.
 template <class T, bool Own>
@@ -92,33 +117,38 @@ struct kept_as<std::optional<T>, true> {
   using type = std::optional<kept_as_t<T, true>>;
 };
 
-/// Refuses a `T` that may hold a view into a file's buffer.
-template <class T, lifetime Views>
+/// Refuses to keep a `T` that may hold a view that dies.
+template <class T, class Views>
 consteval bool check_safe_to_keep() {
-  if constexpr (Views == lifetime::transient) {
-    static_assert(is_self_contained<T>(),
-                  "numastream: this keeps a value that may point into a file's reused buffer. Map it to a type that "
-                  "owns its data (std::string for std::string_view), or, if it does already, declare "
-                  "`template <> inline constexpr bool numastream::owning<T> = true;`");
-  }
+  static_assert(!may_dangle<T, Views>,
+                "numastream: this keeps a value that may point into a temporary or a reused buffer. Use a type that "
+                "owns its data (std::string for std::string_view or const char*), or, if it does already, declare "
+                "`template <> inline constexpr bool numastream::owning<T> = true;`");
   return true;
 }
 
 template <class E>
 struct kept {
-  using type = kept_as_t<typename E::value, E::views != lifetime::lasting>;
-  static_assert(check_safe_to_keep<type, E::views>());
+  using type = kept_as_t<typename E::value, !lasts<typename E::views>>;
+  static_assert(check_safe_to_keep<type, typename E::views>());
   static_assert(std::is_constructible_v<type, typename E::reference>,
                 "numastream: this keeps elements, but they are borrowed and cannot be copied. "
                 "Hand them over with from(std::move(container)), or map them to something that can be kept");
 };
 
 /// The type in which an `E` outlives its sink call. Construct it directly from the reference.
+/// Any view that is left in it is `lasting`.
 template <class E>
 using kept_t = typename kept<E>::type;
 
-/// What was kept from a file has been proved safe.
-template <class E>
-inline constexpr lifetime views_once_kept = E::views == lifetime::transient ? lifetime::lasting : E::views;
+/// The lifetime of the views in a `T` that is constructed from an `E`.
+template <class E, class T>
+using converted_views = std::conditional_t<std::same_as<kept_as_t<T, false>, kept_as_t<typename E::value, false>> ||
+                                               std::same_as<kept_as_t<T, false>, kept_as_t<typename E::value, true>>,
+                                           views_in<E>, derived_views<E>>;
+
+/// The lifetime of the views in a `T` that a source hands over, and that may point into the source's own buffer.
+template <class T>
+using buffered_views = std::conditional_t<may_point_into<T, unknown_buffer>, fleeting<unknown_buffer>, lasting>;
 
 }  // namespace numastream::detail

@@ -82,6 +82,7 @@ struct gate_rule {
   using output = E;
   static constexpr std::size_t lanes = 1;
   static constexpr bool may_open_for_good = false;
+  static constexpr bool may_end_stream = false;
   static constexpr detail::shape shape_after(detail::shape upstream) { return upstream; }
 
   /// What one worker notes about the elements it holds.
@@ -185,7 +186,9 @@ struct gate_node : stage<Upstream> {
       return more;
     };
     try {
-      if (fill_and_drain(at, fill, drain)) return true;
+      block here = at;
+      here.may_end_downstream |= Rule::may_end_stream;
+      if (fill_and_drain(here, fill, drain)) return true;
     } catch (...) {
       close_after(at);
       throw;

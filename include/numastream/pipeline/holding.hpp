@@ -14,6 +14,7 @@
 
 #include "numastream/exec/block.hpp"
 #include "numastream/pipeline/element.hpp"
+#include "numastream/spill/heap_bytes.hpp"
 
 namespace numastream::detail {
 
@@ -33,13 +34,13 @@ consteval hold hold_by_copy() {
   using owned = kept_as_t<value, true>;
   if constexpr (!std::constructible_from<value, typename E::reference> || !std::move_constructible<value>) {
     return hold::not_at_all;
-  } else if constexpr (E::views == lifetime::lasting) {
+  } else if constexpr (lasts<typename E::views>) {
     return hold::by_value;
   } else if constexpr (std::same_as<value, std::string_view>) {
     return hold::as_text;
-  } else if constexpr (is_self_contained<value>()) {
+  } else if constexpr (std::same_as<owned, kept_as_t<value, false>> && !may_dangle<value, typename E::views>) {
     return hold::by_value;
-  } else if constexpr (is_self_contained<owned>() && std::constructible_from<owned, typename E::reference> &&
+  } else if constexpr (!may_dangle<owned, typename E::views> && std::constructible_from<owned, typename E::reference> &&
                        std::constructible_from<value, const owned&>) {
     return hold::as_owned;
   } else {
@@ -55,25 +56,6 @@ consteval hold best_hold() {
     return hold::not_at_all;  // An update in place would go to the copy.
   } else {
     return hold_by_copy<E>();
-  }
-}
-
-/// What a string or container holds beyond its own size. Other types do not show it.
-template <class T>
-NUMASTREAM_INLINE inline std::size_t heap_bytes_of(const T& item) noexcept {
-  if constexpr (requires {
-                  typename T::allocator_type;
-                  typename T::value_type;
-                  item.size();
-                }) {
-    return item.size() * sizeof(typename T::value_type);
-  } else if constexpr (requires {
-                         typename T::first_type;
-                         item.second;
-                       }) {
-    return heap_bytes_of(item.first) + heap_bytes_of(item.second);
-  } else {
-    return 0;
   }
 }
 
@@ -132,7 +114,7 @@ class holding {
     if constexpr (plain) {
       append(1).add(static_cast<reference>(added));
     } else {
-      heap_bytes_ += heap_bytes_of(items_.emplace_back(static_cast<reference>(added)));
+      heap_bytes_ += detail::heap_bytes<false>(items_.emplace_back(static_cast<reference>(added)));
       ++size_;
     }
   }

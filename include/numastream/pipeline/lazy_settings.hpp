@@ -13,7 +13,10 @@ class lazy_settings {
   lazy_settings() noexcept = default;
   lazy_settings(const lazy_settings& other);
   lazy_settings(lazy_settings&& other) noexcept : own_(std::exchange(other.own_, nullptr)) {}
-  lazy_settings& operator=(const lazy_settings&) = delete;
+  lazy_settings& operator=(lazy_settings&& other) noexcept {
+    std::swap(own_, other.own_);
+    return *this;
+  }
   ~lazy_settings() {
     if (own_ != nullptr) destroy(own_);
   }

@@ -17,9 +17,7 @@ struct shape {
   bool one_each = true;      ///< Position `i` yields element `i`, until the stream ends.
   bool at_most_one = true;   ///< No position yields more than one element.
   bool sequenced = false;    ///< It must get every block, whole and in order.
-  bool owns_data = false;    ///< It may hold much memory, so many of it should not be alive at once.
   bool reads_block = false;  ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
-  bool borrows = false;      ///< It reads a range that is somebody else's.
 
   [[nodiscard]] constexpr bool indexed() const { return one_each && !sequenced; }
   /// True if it cannot be given a part of somebody else's block, because it counts blocks or finds its own end.
@@ -121,7 +119,7 @@ bool for_each_piece(Node& node, const block& at, Piece&& piece) {
 
 /// Pushes a piece as a burst, where it is one. A sequenced node makes its own.
 template <node Node, class Sink>
-bool push_piece(Node& node, const block& at, std::size_t lo, std::size_t hi, Sink& sink) {
+NUMASTREAM_INLINE inline bool push_piece(Node& node, const block& at, std::size_t lo, std::size_t hi, Sink& sink) {
   if constexpr (takes_bursts<Sink> && Node::shape.at_most_one && !Node::shape.needs_own_blocks()) {
     return sink.burst(lo, hi, [&](auto&& near, std::size_t from, std::size_t to) NUMASTREAM_INLINE {
       return node.push(at, from, to, near);

@@ -23,6 +23,8 @@ struct basic_numbered_line {
 
   friend bool operator==(const basic_numbered_line&, const basic_numbered_line&) = default;
 
+  void serialize(auto& archive) { archive(text, file, number); }
+
   Text text;
   Text file;                 ///< The path as it was given.
   std::uint64_t number = 0;  ///< From 1 in each file.
@@ -34,10 +36,10 @@ using numbered_line = basic_numbered_line<std::string_view>;
 /// What a `numbered_line` becomes when it is kept, as by `to_vector` or `find_first`.
 using kept_line = basic_numbered_line<std::string>;
 
-template <>
-inline constexpr bool owning<kept_line> = true;
-
 namespace detail {
+
+template <class Text>
+struct anatomy<basic_numbered_line<Text>> : made_of<structure::owner, Text> {};
 
 template <>
 struct kept_as<numbered_line, true> {

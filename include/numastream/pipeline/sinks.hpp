@@ -63,7 +63,8 @@ NUMASTREAM_INLINE inline bool in_burst(Sink& sink, std::size_t lo, std::size_t h
 template <class Sink, class Wrap>
 NUMASTREAM_INLINE inline auto in_front_of(Sink& sink, const Wrap& wrap) {
   if constexpr (takes_bursts<Sink>) {
-    return with_bursts(wrap(sink), [&](std::size_t lo, std::size_t hi, const auto& loop) NUMASTREAM_INLINE {
+    return with_bursts(as_kind<sink_kind_of<Sink>>(wrap(sink)), [&](std::size_t lo, std::size_t hi,
+                                                                    const auto& loop) NUMASTREAM_INLINE {
       return sink.burst(lo, hi, [&](auto&& near, std::size_t from, std::size_t to) NUMASTREAM_INLINE {
         return loop(in_front_of(near, wrap), from, to);
       });

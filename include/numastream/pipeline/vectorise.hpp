@@ -13,7 +13,9 @@
   __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic", "unswitch-loops", "peel-loops")))
 #endif
 
-#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__AVX2__)
+// These depend on no compiler option, since the linker may take a caller from one object file and `call_wide` from
+// another.
+#ifdef __x86_64__
 #define NUMASTREAM_WIDE_TARGET __attribute__((target("avx2")))
 #define NUMASTREAM_HAS_WIDE_TARGET __builtin_cpu_supports("avx2")
 #else

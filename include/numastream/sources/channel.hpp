@@ -8,6 +8,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <exception>
 #include <iterator>
 #include <memory>
 #include <new>
@@ -118,7 +119,7 @@ class channel {
   ~channel() { close(); }
 
   /// Adds an element, and waits first if the channel is full. False if the pipeline has finished without needing more,
-  /// as after `limit`. Throws `channel_closed` if it failed or was stopped, and after `close`.
+  /// as after `limit`. Throws `channel_closed` if it failed or was stopped, and after `close` or `fail`.
   bool push(T&& item) { return queue_->add(std::move(item)); }
   bool push(const T& item)
     requires std::copy_constructible<T>
@@ -127,13 +128,22 @@ class channel {
   }
 
   /// Ends the stream after the elements pushed so far. Any thread may call it, any number of times.
-  void close() noexcept { queue_->end(detail::channel_flow::state::closed); }
+  /// Called by a destructor while an exception unwinds its thread, it is `fail`, since elements may be missing.
+  void close() noexcept {
+    if (std::uncaught_exceptions() > exceptions_at_start_) return fail(nullptr);
+    queue_->end(detail::channel_flow::state::closed);
+  }
+
+  /// Makes the pipeline's terminal throw `cause` after the elements pushed so far, or `channel_closed` if that is null.
+  /// Any thread may call it. It does nothing once the channel is closed or has failed.
+  void fail(std::exception_ptr cause = std::current_exception()) noexcept { queue_->fail(std::move(cause)); }
 
  private:
   template <std::move_constructible U>
   friend stream<detail::channel_node<U>> from(channel<U>& source);
 
   std::shared_ptr<detail::channel_queue<T>> queue_;
+  int exceptions_at_start_ = std::uncaught_exceptions();
 };
 
 /// The elements of a channel as they arrive, until it is closed. Throws `error` if it has had a pipeline before.

@@ -10,23 +10,25 @@
 
 #include "numastream/exec/turnstile.hpp"
 #include "numastream/sources/from.hpp"
+#include "numastream/support/convert.hpp"
 
 namespace numastream {
 namespace detail {
 
 template <class A, class B>
 consteval auto common_element() {
-  constexpr lifetime storage = shorter(A::storage, B::storage);
   if constexpr (std::same_as<typename A::reference, typename B::reference>) {
-    return element<typename A::reference, shorter(A::views, B::views), storage, A::stable && B::stable>();
+    constexpr storage both{.lasts = A::storage.lasts && B::storage.lasts,
+                           .stable = A::stable && B::stable,
+                           .is_copy = A::storage.is_copy || B::storage.is_copy};
+    return element<typename A::reference, shorter<typename A::views, typename B::views>, both>();
   } else {
     static_assert(std::common_with<typename A::value, typename B::value>,
                   "numastream: concat needs streams of one element type. Map one of them to the other's");
     using value = std::common_type_t<typename A::value, typename B::value>;
     // A conversion, as from string to string_view, may make a view.
-    constexpr lifetime views = shorter(std::same_as<value, typename A::value> ? A::views : derived_views<A>,
-                                       std::same_as<value, typename B::value> ? B::views : derived_views<B>);
-    return element<value&&, views, shorter(storage, lifetime::fleeting)>();
+    return element<value&&, shorter<converted_views<A, value>, converted_views<B, value>>,
+                   storage{.is_copy = is_updatable<A> || is_updatable<B>}>();
   }
 }
 
@@ -41,7 +43,7 @@ struct concat_base {
       if constexpr (std::same_as<reference_of<Half>, typename output::reference>) {
         return sink(static_cast<reference_of<Half>>(item));
       } else {
-        return sink(static_cast<typename output::value>(static_cast<reference_of<Half>>(item)));
+        return sink(detail::convert<typename output::value>(static_cast<reference_of<Half>>(item)));
       }
     };
   }
@@ -55,9 +57,7 @@ struct concat_base {
 template <node First, node Second>
 struct concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = First::shape.one_each && Second::shape.one_each,
-                                       .at_most_one = First::shape.at_most_one && Second::shape.at_most_one,
-                                       .owns_data = First::shape.owns_data || Second::shape.owns_data,
-                                       .borrows = First::shape.borrows || Second::shape.borrows};
+                                       .at_most_one = First::shape.at_most_one && Second::shape.at_most_one};
 
   extent open(const run& owner) {
     const extent a = this->first.open(owner);
@@ -92,7 +92,7 @@ struct concat_node : concat_base<First, Second> {
 /// vain learn so in their turn, and go on to the second, where they are numbered from 0 again.
 template <node First, node Second>
 struct sequenced_concat_node : concat_base<First, Second> {
-  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .sequenced = true, .owns_data = true};
+  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .sequenced = true};
 
   /// Where the second half starts. Copies start afresh.
   struct border {

@@ -11,9 +11,11 @@
 #include <vector>
 
 #include "numastream/pipeline/stream_access.hpp"
+#include "numastream/pipeline/update.hpp"
 #include "numastream/sources/from.hpp"
 #include "numastream/sources/pulled.hpp"
 #include "numastream/stages/map.hpp"
+#include "numastream/support/convert.hpp"
 
 namespace numastream {
 namespace detail {
@@ -25,7 +27,8 @@ using literal_as_string = std::conditional_t<std::same_as<std::decay_t<T>, const
 template <class T, class HasNext, class Next>
 struct iterate_reader {
   using output = element<const T&>;
-  static constexpr bool never_waits = std::is_scalar_v<T>;
+  static constexpr bool is_quick = std::is_scalar_v<T>;
+  static constexpr bool may_wait_for_input = false;
 
   struct state {
     std::optional<T> current;
@@ -38,7 +41,7 @@ struct iterate_reader {
   template <class Sink>
   NUMASTREAM_INLINE bool next(state& now, const block& /*at*/, Sink& sink) {
     if (std::exchange(now.started, true))
-      now.current.emplace(static_cast<T>(detail::call(advance, std::move(*now.current))));
+      now.current.emplace(detail::as_next_state<T>(detail::call(advance, std::move(*now.current))));
     return std::invoke(has_next, std::as_const(*now.current)) && sink(*now.current);
   }
 
@@ -49,8 +52,11 @@ struct iterate_reader {
 
 template <class Supplier>
 struct supplier_reader {
-  using output = element<std::decay_t<std::invoke_result_t<Supplier&>>&&>;
-  static constexpr bool never_waits = false;
+  using value = std::decay_t<std::invoke_result_t<Supplier&>>;
+  using output = element<value&&, buffered_views<value>>;
+  static constexpr bool is_quick = false;
+  // One that holds nothing but numbers is a counter or a random generator.
+  static constexpr bool may_wait_for_input = !only_numbers<Supplier>;
 
   [[nodiscard]] static extent open() { return {.size = endless}; }
 
@@ -71,8 +77,8 @@ template <class First, class... Rest>
   }
 auto of(First&& first, Rest&&... rest) {
   using T = std::common_type_t<detail::literal_as_string<First>, detail::literal_as_string<Rest>...>;
-  return from(std::array<T, 1 + sizeof...(Rest)>{static_cast<T>(std::forward<First>(first)),
-                                                 static_cast<T>(std::forward<Rest>(rest))...});
+  return from(std::array<T, 1 + sizeof...(Rest)>{detail::convert<T>(std::forward<First>(first)),
+                                                 detail::convert<T>(std::forward<Rest>(rest))...});
 }
 
 /// No elements.

@@ -11,7 +11,8 @@ namespace numastream::detail {
 
 /// A source that only one thread at a time can read. `Reader` has `output`, `extent open()`, a `cursor`, and
 /// `bool next(cursor, at, sink)`, which yields one element and returns false at the end or if the sink did.
-/// Unless it `never_waits` for input, the worker looks for a failure before each element.
+/// Unless it `is_quick`, the worker looks for a failure before each element. If it `may_wait_for_input`, nothing can
+/// interrupt that wait, so it is not read ahead of a later stage that may end the stream.
 template <class Reader>
 struct pull_node : source {
   using output = typename Reader::output;
@@ -32,8 +33,14 @@ struct pull_node : source {
         count += taken;
         return taken == to - from;
       };
-      more = more &&
-             in_pieces(at, lo, hi, [&](std::size_t from, std::size_t to) { return in_burst(sink, from, to, loop); });
+      const auto piece = [&](std::size_t from, std::size_t to) {
+        if (!Reader::may_wait_for_input || !at.may_end_downstream) return in_burst(sink, from, to, loop);
+        for (; from < to; ++from) {
+          if (!in_burst(sink, from, from + 1, loop) || !at.flush_downstream()) return false;
+        }
+        return true;
+      };
+      more = more && in_pieces(at, lo, hi, piece);
       progress.add(at, count);
     } catch (...) {
       order.close_after(at);
@@ -49,7 +56,7 @@ struct pull_node : source {
     using cursor_type = decltype(reader.cursor);
     std::size_t count = 0;
     // Each element follows from the last, so a cursor in memory would add to every step. A gate holds no pointer to it.
-    if constexpr (Reader::never_waits && std::is_trivially_copyable_v<cursor_type> && std::copyable<cursor_type> &&
+    if constexpr (Reader::is_quick && std::is_trivially_copyable_v<cursor_type> && std::copyable<cursor_type> &&
                   sizeof(cursor_type) <= 32) {
       cursor_type local = reader.cursor;
       while (count < most && reader.next(local, at, sink)) ++count;

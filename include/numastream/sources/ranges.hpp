@@ -40,17 +40,22 @@ consteval auto range_element() {
   using bare = std::remove_cvref_t<Range>;
   using reference = std::ranges::range_reference_t<Range>;
   using value = std::ranges::range_value_t<Range>;
-  constexpr lifetime storage = std::ranges::borrowed_range<Range> ? lifetime::lasting : lifetime::fleeting;
+  constexpr bool borrowed = std::ranges::borrowed_range<Range>;
   if constexpr (!std::ranges::forward_range<Range>) {
-    return element<value&&, lifetime::fleeting>();
+    return element<value&&, fleeting<unknown_buffer>>();
   } else if constexpr (!std::is_reference_v<reference>) {
-    return element<value&&, storage>();  // Also the proxies of std::vector<bool>, which workers could not write to.
+    using views = std::conditional_t<borrowed, lasting, fleeting<unknown_buffer>>;
+    // Workers cannot write through a proxy such as std::vector<bool>'s, so they get a copy that says so.
+    constexpr bool proxy = !std::same_as<std::remove_const_t<reference>, value> &&
+                           std::indirectly_writable<std::ranges::iterator_t<Range>, value>;
+    return element<std::conditional_t<proxy && borrowed, const value, value>&&, views,
+                   storage{.is_copy = proxy && borrowed}>();
   } else if constexpr (container<bare> && !std::is_reference_v<Range>) {
-    return element<std::remove_reference_t<reference>&&, lifetime::lasting, storage, true>();
+    return element<std::remove_reference_t<reference>&&, lasting, storage{.stable = true}>();
   } else if constexpr (container<bare> || std::ranges::contiguous_range<Range> || std::same_as<reference, value&>) {
-    return element<reference, lifetime::lasting, storage, true>();
+    return element<reference, lasting, storage{.lasts = borrowed, .stable = true}>();
   } else {
-    return element<reference, lifetime::lasting>();  // Some iterators, such as regex's, refer to a member of their own.
+    return element<reference>();  // Some iterators, such as regex's, refer to a member of their own.
   }
 }
 
@@ -82,8 +87,6 @@ struct indexed_range_node : source {
   using output = range_element_t<Range>;
   using difference = std::ranges::range_difference_t<Range>;
   using value = typename output::value;
-  static constexpr detail::shape shape{.owns_data = !std::ranges::borrowed_range<Range>,
-                                       .borrows = std::ranges::borrowed_range<Range>};
 
   extent open(const run& /*owner*/) {
     first = std::ranges::begin(holder.get());
@@ -147,7 +150,8 @@ struct indexed_range_node : source {
 template <std::ranges::input_range Range>
 struct range_reader {
   using output = range_element_t<Range>;
-  static constexpr bool never_waits = output::stable;
+  static constexpr bool is_quick = output::stable;
+  static constexpr bool may_wait_for_input = !std::ranges::forward_range<Range>;
 
   extent open() {
     if constexpr (std::ranges::sized_range<Range>) return {.size = std::ranges::size(holder.get())};

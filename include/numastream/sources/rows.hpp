@@ -7,6 +7,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "numastream/error.hpp"
 #include "numastream/pipeline/stream_access.hpp"
@@ -18,8 +19,9 @@ namespace detail {
 template <class Range>
 struct rows_node : stage<indexed_range_node<Range>> {
   using cell = std::remove_reference_t<std::ranges::range_reference_t<Range>>;
-  // Rows of an array that the stream owns die with it. `transient` refuses to keep them.
-  static constexpr lifetime cells = std::ranges::borrowed_range<Range> ? lifetime::lasting : lifetime::transient;
+  // Rows of an array that the stream owns die with it.
+  using cells =
+      std::conditional_t<std::ranges::borrowed_range<Range>, lasting, fleeting<std::vector<std::remove_const_t<cell>>>>;
   using output = element<std::span<cell>&&, cells>;
 
   extent open(const run& owner) { return {.size = this->upstream.open(owner).size / width}; }

@@ -32,8 +32,8 @@ namespace detail {
 template <spliterator S>
 struct spliterator_node : source {
   using value = typename S::value_type;
-  using output = element<value&&>;
-  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .owns_data = true};
+  using output = element<value&&, buffered_views<value>>;
+  static constexpr detail::shape shape{.one_each = false, .at_most_one = false};
 
   /// The largest is split first, and among equals the oldest, so that useless estimates still split evenly.
   extent open(const run& owner) {

@@ -13,8 +13,6 @@ namespace detail {
 template <node First, node Second>
 struct zip_node : stage<First> {
   using output = paired<typename First::output, typename Second::output>;
-  static constexpr detail::shape shape{.owns_data = First::shape.owns_data || Second::shape.owns_data,
-                                       .borrows = First::shape.borrows || Second::shape.borrows};
 
   extent open(const run& owner) {
     extent positions = this->upstream.open(owner);

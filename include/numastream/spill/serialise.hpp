@@ -16,6 +16,8 @@
 #include <vector>
 
 #include "numastream/spill/bytes.hpp"
+#include "numastream/spill/heap_bytes.hpp"
+#include "numastream/spill/own_views.hpp"
 #include "numastream/spill/spillable.hpp"
 
 // Values to bytes and back. The bytes are read by the program that wrote them, and are no file format.
@@ -23,6 +25,7 @@ namespace numastream::detail {
 
 [[noreturn]] void throw_cannot_spill(std::string_view type, std::string_view stage, std::size_t budget);
 [[noreturn]] void throw_cannot_write_field(std::string_view type);
+[[noreturn]] void throw_points_into_itself(std::string_view type);
 
 /// Throws the `error` for a stage that has outgrown its budget with a `T` that is not `spillable`.
 template <class T>
@@ -30,15 +33,18 @@ template <class T>
   throw_cannot_spill(type_name<T>(), stage, budget);
 }
 
-/// Appends a value.
 template <spillable T>
-void put(bytes& out, const T& value);
+void encode(bytes& out, const T& value);
 /// Reads a value, and drops its bytes from `in`.
 template <spillable T>
 T take(std::span<const std::byte>& in);
-/// An estimate of the memory that a value owns beyond its own size. Without `Hooks`, no `serialize` is compiled for it.
-template <bool Hooks = true, class T>
-std::size_t heap_bytes(const T& value);
+
+/// Appends a value.
+template <spillable T>
+void put(bytes& out, const T& value) {
+  if (detail::points_into_itself(value)) throw_points_into_itself(type_name<T>());
+  detail::encode(out, value);
+}
 
 /// A string or vector whose elements are copied in one go.
 template <class T>
@@ -77,90 +83,137 @@ inline std::string_view take_text(std::span<const std::byte>& in) {
   return {reinterpret_cast<const char*>(std::exchange(in, in.subspan(size)).data()), size};
 }
 
+/// Finds the fields that a `serialize` function leaves out, from the bytes of its object that it does not name.
+class named_bytes {
+ public:
+  /// `marks` has a zero for each byte of the object.
+  named_bytes(const void* object, std::span<std::uint8_t> marks) noexcept
+      : object_(static_cast<const std::byte*>(object)), marks_(marks) {}
+
+  void add(const void* field, std::size_t size, std::size_t alignment) noexcept;
+
+  /// Appends the gaps that are too small for a pointer, which may be padding or numbers. Throws `error` for a larger
+  /// one.
+  void put_gaps(bytes& out, std::size_t object_alignment, std::string_view type) const;
+  static void take_gaps(std::span<const std::byte>& in, void* object);
+
+  /// Makes `put_gaps` append none.
+  void trust() noexcept { trusted_ = true; }
+
+ private:
+  const std::byte* object_;
+  std::span<std::uint8_t> marks_;  // For a named byte, the bit width of its field's alignment.
+  bool trusted_ = false;
+};
+
+template <class T>
+void encode_by_hook(bytes& out, const T& value);
+
 struct field_writer {
   template <class Field>
   void operator()(const Field& field) const {
+    named.add(std::addressof(field), sizeof field, alignof(Field));
     if constexpr (spillable<Field>) {
-      detail::put(out, field);
+      detail::encode(out, field);
     } else if constexpr (hooked<Field>) {
-      archive<field_writer> fields{*this};
-      detail::call_hook(const_cast<Field&>(field), fields);
+      detail::encode_by_hook(out, field);
     } else {
       throw_cannot_write_field(type_name<Field>());
     }
   }
-  void memory(const void* data, std::size_t size) const { out.append(data, size); }
+  void memory(const void* data, std::size_t size) const {
+    named.add(data, size, 1);
+    out.append(data, size);
+  }
 
   bytes& out;
+  named_bytes& named;
 };
 
+template <class T>
+void encode_by_hook(bytes& out, const T& value) {
+  std::array<std::uint8_t, sizeof(T)> marks{};
+  named_bytes named(std::addressof(value), marks);
+  if constexpr (std::is_polymorphic_v<T>) named.add(std::addressof(value), sizeof(void*), alignof(void*));
+  if constexpr (partial_serialize<T>) named.trust();
+  archive<field_writer> fields{{out, named}};
+  detail::call_hook(const_cast<T&>(value), fields);
+  named.put_gaps(out, alignof(T), type_name<T>());
+}
+
+/// Reads into an object that exists already.
 struct field_reader {
-  template <class Field>
-  void operator()(Field& field) const {
-    if constexpr (std::is_trivially_copyable_v<Field> && spillable<Field>) {
+  template <class Qualified>
+  void operator()(Qualified& qualified) const {
+    using Field = std::remove_const_t<Qualified>;
+    auto& field = const_cast<Field&>(qualified);
+    constexpr encoding rule = spillable<Field> ? encoding_of<Field>() : encoding::none;
+    if constexpr (rule == encoding::raw && std::is_empty_v<Field>) {
+      static_cast<void>(detail::take<Field>(in));  // It may share its byte with another field.
+    } else if constexpr (rule == encoding::raw) {
       consume(in, std::addressof(field), sizeof field);
-    } else if constexpr (encoding_of<Field>() == encoding::hook) {
+    } else if constexpr (rule == encoding::array || (rule == encoding::fields && has_addressable_fields<Field>)) {
+      detail::for_each_part(field, *this);
+    } else if constexpr (rule != encoding::none && rule != encoding::hook) {
+      replace(field, detail::take<Field>(in));
+    } else if constexpr (hooked<Field>) {
       archive<field_reader, true> fields{*this};
       detail::call_hook(field, fields);
-    } else if constexpr (spillable<Field>) {
+      named_bytes::take_gaps(in, std::addressof(field));
+    }
+  }
+  void memory(void* data, std::size_t size) const { consume(in, data, size); }
+
+  template <class Field>
+  static void replace(Field& field, Field&& taken) {
+    if constexpr (!std::is_nothrow_move_constructible_v<Field> && std::is_move_assignable_v<Field>) {
+      field = std::move(taken);  // NOLINT(bugprone-move-forwarding-reference): it is always a temporary.
+    } else {
       // Not by assignment, which a container declares even when its elements have none.
-      Field taken = detail::take<Field>(in);
       [&]() noexcept {
         std::destroy_at(std::addressof(field));
         std::construct_at(std::addressof(field), std::move(taken));
       }();
     }
   }
-  void memory(void* data, std::size_t size) const { consume(in, data, size); }
 
   std::span<const std::byte>& in;
 };
 
-struct field_measurer {
-  template <class Field>
-  void operator()(const Field& field) {
-    total += detail::heap_bytes(field);
-  }
-  void memory(const void* /*data*/, std::size_t size) { total += size; }
-
-  std::size_t total = 0;
-};
-
 template <spillable T>
-void put(bytes& out, const T& value) {
+void encode(bytes& out, const T& value) {
   constexpr encoding rule = encoding_of<T>();
   if constexpr (rule == encoding::raw) {
     out.append(std::addressof(value), sizeof(T));
   } else if constexpr (rule == encoding::hook) {
-    archive<field_writer> fields{{out}};
-    detail::call_hook(const_cast<T&>(value), fields);
-  } else if constexpr (rule == encoding::tuple) {
-    std::apply([&](const auto&... part) { (detail::put(out, part), ...); }, value);
-  } else if constexpr (rule == encoding::optional) {
-    detail::put(out, value.has_value());
-    if (value) detail::put(out, *value);
-  } else if constexpr (rule == encoding::variant) {
-    put_size(out, value.index());
-    std::visit([&](const auto& held) { detail::put(out, held); }, value);
-  } else if constexpr (rule == encoding::path) {
-    detail::put(out, value.native());
+    detail::encode_by_hook(out, value);
   } else {
-    put_size(out, static_cast<std::size_t>(std::ranges::distance(value)));
-    if constexpr (requires { value.bucket_count(); }) put_size(out, value.bucket_count());
-    if constexpr (flat_container<T>) {
+    if constexpr (rule == encoding::choice) put_size(out, detail::index_of_choice(value));
+    if constexpr (rule == encoding::container) {
+      put_size(out, static_cast<std::size_t>(std::ranges::distance(value)));
+      if constexpr (requires { value.bucket_count(); }) put_size(out, value.bucket_count());
+    }
+    if constexpr (rule == encoding::container && flat_container<T>) {
       out.append(value.data(), value.size() * sizeof(typename T::value_type));
     } else {
-      for (const typename T::value_type& item : value) detail::put(out, item);
+      detail::for_each_part(value, [&out](const auto& part) { detail::encode(out, part); });
     }
   }
 }
 
-template <class Variant, std::size_t Index = 0>
-Variant take_alternative(std::size_t index, std::span<const std::byte>& in) {
-  if constexpr (Index + 1 < std::variant_size_v<Variant>) {
-    if (index != Index) return take_alternative<Variant, Index + 1>(index, in);
+template <class Choice, std::size_t Index, class Part, class... Later>
+Choice take_choice(std::size_t index, std::span<const std::byte>& in, type_list<Part, Later...> /*parts*/) {
+  if constexpr (sizeof...(Later) > 0) {
+    if (index != Index) return take_choice<Choice, Index + 1>(index, in, type_list<Later...>());
   }
-  return Variant(std::in_place_index<Index>, take<std::remove_cv_t<std::variant_alternative_t<Index, Variant>>>(in));
+  auto held = detail::take<std::remove_cv_t<Part>>(in);
+  if constexpr (is_a<Choice, std::variant>) {
+    return Choice(std::in_place_index<Index>, std::move(held));
+  } else if constexpr (Index == 0) {
+    return Choice();
+  } else {
+    return Choice(std::in_place, std::move(held));
+  }
 }
 
 template <class T>
@@ -197,73 +250,27 @@ T take(std::span<const std::byte>& in) {
     std::array<std::byte, sizeof(T)> image;
     consume(in, image.data(), sizeof(T));
     return std::bit_cast<T>(image);
-  } else if constexpr (rule == encoding::hook) {
+  } else if constexpr (rule == encoding::hook || (rule == encoding::fields && has_array_field<T>)) {
     T value = T();
     field_reader{in}(value);
     return value;
-  } else if constexpr (rule == encoding::tuple) {
+  } else if constexpr (rule == encoding::tuple || rule == encoding::fields) {
     // Braces, because they are evaluated from left to right.
+    return [&]<class... Parts>(type_list<Parts...>) {
+      return T{detail::take<std::remove_cv_t<Parts>>(in)...};
+    }(parts_of<T>());
+  } else if constexpr (rule == encoding::array) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return T{detail::take<std::remove_cv_t<std::tuple_element_t<I, T>>>(in)...};
+      return T{(static_cast<void>(I), detail::take<std::remove_cv_t<typename T::value_type>>(in))...};
     }(std::make_index_sequence<std::tuple_size_v<T>>());
-  } else if constexpr (rule == encoding::optional) {
-    return take<bool>(in) ? T(std::in_place, detail::take<std::remove_cv_t<typename T::value_type>>(in)) : T();
-  } else if constexpr (rule == encoding::variant) {
-    return take_alternative<T>(take_size(in), in);
+  } else if constexpr (rule == encoding::choice) {
+    return take_choice<T, 0>(take_size(in), in, parts_of<T>());
   } else if constexpr (rule == encoding::path) {
     return T(take<typename T::string_type>(in));
   } else if constexpr (std::same_as<T, std::string>) {
     return T(take_text(in));
   } else {
     return take_container<T>(in);
-  }
-}
-
-/// What `malloc` takes for a request.
-constexpr std::size_t allocated_bytes(std::size_t size) noexcept { return size == 0 ? 0 : (size + 23) / 16 * 16; }
-
-template <bool Hooks, class T>
-std::size_t container_heap_bytes(const T& items) {
-  using item = typename T::value_type;
-  std::size_t total = 0;
-  if constexpr (is_a<T, std::basic_string>) {
-    if (items.capacity() > T().capacity()) total = allocated_bytes((items.capacity() + 1) * sizeof(item));
-  } else if constexpr (requires { items.capacity(); }) {
-    total = allocated_bytes(items.capacity() * sizeof(item));
-  } else if constexpr (requires { items.shrink_to_fit(); }) {
-    total = (items.size() * sizeof(item)) + 600;  // A deque is never without a block.
-  } else {
-    total = static_cast<std::size_t>(std::ranges::distance(items)) * allocated_bytes(sizeof(item) + 32);
-  }
-  if constexpr (!std::is_trivially_destructible_v<item>) {
-    for (const item& each : items) total += detail::heap_bytes<Hooks>(each);
-  }
-  return total;
-}
-
-template <bool Hooks, class T>
-std::size_t heap_bytes(const T& value) {
-  if constexpr (std::is_trivially_destructible_v<T>) {
-    return 0;
-  } else if constexpr (!Hooks && !standard<T>) {
-    return sizeof(T);
-  } else if constexpr (encoding_of<T>() == encoding::hook) {
-    archive<field_measurer> fields;
-    detail::call_hook(const_cast<T&>(value), fields);
-    return fields.visit.total;
-  } else if constexpr (encoding_of<T>() == encoding::tuple) {
-    return std::apply([](const auto&... part) { return (std::size_t{0} + ... + detail::heap_bytes<Hooks>(part)); },
-                      value);
-  } else if constexpr (encoding_of<T>() == encoding::optional) {
-    return value ? detail::heap_bytes<Hooks>(*value) : 0;
-  } else if constexpr (encoding_of<T>() == encoding::variant) {
-    return std::visit([](const auto& held) { return detail::heap_bytes<Hooks>(held); }, value);
-  } else if constexpr (encoding_of<T>() == encoding::container) {
-    return container_heap_bytes<Hooks>(value);
-  } else if constexpr (encoding_of<T>() == encoding::path) {
-    return 8 * detail::heap_bytes(value.native());  // It keeps each component too.
-  } else {
-    return sizeof(T);  // It does not show what it owns.
   }
 }
 

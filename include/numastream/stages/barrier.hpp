@@ -12,7 +12,7 @@ template <node Upstream>
 struct barrier : indexed_range_node<placed_array<kept_t<typename Upstream::output>>> {
   using input = typename Upstream::output;
   using item = kept_t<input>;
-  using output = element<item&&, views_once_kept<input>, shorter(input::storage, lifetime::fleeting), true>;
+  using output = element<item&&, lasting, storage{.stable = true, .is_copy = is_updatable<input>}>;
 
   explicit barrier(Upstream from) : indexed_range_node<placed_array<item>>{}, upstream(std::move(from)) {}
 

@@ -34,13 +34,17 @@ struct flattening {
   using inner_node = decltype(inner_node_of(std::declval<result>()));
   using inner_element = typename inner_node::output;
 
-  /// False where the result may be a view of a buffer that the function fills again for the next element.
-  static constexpr bool results_last =
-      std::is_member_object_pointer_v<Function> || std::same_as<Function, std::identity> ||
-      (any_stream<result> && !inner_node::shape.borrows && !inner_node::shape.sequenced);
-  static constexpr lifetime storage = shorter(inner_element::storage, shorter(E::storage, E::views));
-  using output = element<typename inner_element::reference, shorter(inner_element::views, derived_views<E>), storage,
-                         results_last && inner_element::stable && E::stable && storage == lifetime::lasting>;
+  /// Any other function may return a buffer that it fills again for the next element.
+  static constexpr bool is_part_of_element =
+      (std::is_member_object_pointer_v<Function> || std::same_as<Function, std::identity>) && !any_stream<result>;
+  static constexpr bool outlives_run =
+      is_part_of_element && inner_element::storage.lasts && E::storage.lasts && lasts<typename E::views>;
+  using outer_views = decltype(views_of_result<Function, E, typename E::reference, result>());
+  using output =
+      element<typename inner_element::reference, shorter<typename inner_element::views, outer_views>,
+              storage{.lasts = outlives_run,
+                      .stable = outlives_run&& inner_element::stable&& E::stable,
+                      .is_copy = inner_element::storage.is_copy || (is_part_of_element && E::storage.is_copy)}>;
 };
 
 template <node Upstream, class Function>

@@ -44,6 +44,7 @@ struct gather_rule : gate_rule<E> {
   using state = std::decay_t<decltype(std::invoke(std::declval<Gatherer&>().start))>;
   static_assert(check_safe_to_keep<state, derived_views<E>>());
   using scratch = holding<output>;
+  static constexpr bool may_end_stream = true;
   static constexpr shape shape_after(shape upstream) { return upstream.expanded(); }
 
   void open(const run& /*owner*/) { carried.emplace(std::invoke(steps.start)); }
@@ -135,7 +136,8 @@ struct gather_rule : gate_rule<E> {
 template <node Upstream, class Out, class... Parts>
 auto make_gather(Upstream upstream, gatherer<Out, Parts...> steps) {
   using input = typename Upstream::output;
-  using output = emitted<input, std::conditional_t<std::is_void_v<Out>, typename input::value, Out>>;
+  using state = std::decay_t<std::invoke_result_t<decltype(steps.start)&>>;
+  using output = emitted<input, std::conditional_t<std::is_void_v<Out>, typename input::value, Out>, state>;
   return make_gate(std::move(upstream), gather_rule<input, output, gatherer<Out, Parts...>>{{}, std::move(steps)});
 }
 

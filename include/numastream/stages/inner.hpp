@@ -22,17 +22,27 @@ inline block inner_block(const block& at) noexcept {
   return inner;
 }
 
+/// Pushes positions of an inner node. A sum takes them as a burst, which vectorises.
+template <node Inner, class Sink>
+NUMASTREAM_INLINE inline bool push_inner_step(Inner& inner, const block& at, std::size_t lo, std::size_t hi,
+                                              Sink& sink) {
+  if constexpr (sink_kind_of<Sink> == sink_kind::vector && takes_bursts<Sink>) {
+    if (hi - lo >= 8) return push_piece(inner, at, lo, hi, sink);
+  }
+  return inner.push(at, lo, hi, sink);
+}
+
 template <node Inner, class Sink>
   requires(!Inner::shape.needs_own_blocks())
 NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const block& at, Sink& sink) {
   // A short sum is a few vector instructions, which the steps of a long one would outweigh.
   if constexpr (sink_kind_of<Sink> == sink_kind::vector) {
     if (positions.size < 32) [[likely]]
-      return inner.push(at, 0, positions.size, sink);
+      return push_inner_step(inner, at, 0, positions.size, sink);
   }
   for (std::size_t done = 0;;) {
     const std::size_t next = done + std::min(positions.size - done, inner_step);
-    if (!inner.push(at, done, next, sink)) return false;
+    if (!push_inner_step(inner, at, done, next, sink)) return false;
     done = next;
     if (done == positions.size) return true;
     if (!may_go_on(at, done)) return false;

@@ -28,7 +28,7 @@ template <node Upstream, class Function>
 struct map_batch_node : stage<Upstream> {
   using input = typename Upstream::output;
   using result = typename mapped<Function, input>::value;
-  using output = temporary<input, result, derived_views<input>>;
+  using output = element<result&&, typename mapped<Function, input>::views>;
   static constexpr std::size_t batch_size = 256;
 
   struct workspace {

@@ -7,6 +7,7 @@
 
 #include "numastream/pipeline/callback.hpp"
 #include "numastream/pipeline/node.hpp"
+#include "numastream/support/convert.hpp"
 
 namespace numastream::detail {
 
@@ -20,8 +21,8 @@ inline bool may_go_on(const block& at, std::size_t done) {
 }
 
 /// What a callback emits from an `E`. It may be a view of one of the callback's locals.
-template <class E, class Out>
-using emitted = temporary<E, Out, shorter(derived_views<E>, lifetime::fleeting)>;
+template <class E, class Out, class... Owners>
+using emitted = element<Out&&, shorter<derived_views<E>, fleeting<unknown_buffer, Owners...>>>;
 
 /// The `emit` that `map_multi` and `gather` give their callbacks. It returns false once no more is wanted, and asks
 /// `goes_on(count)` after every `inner_step` elements.
@@ -34,6 +35,11 @@ class emitter {
     if (!open_) return false;
     ++count_;
     return open_ = sink_(std::move(item)) && (count_ % inner_step != 0 || goes_on_(count_));
+  }
+  template <class Number>
+    requires may_change_value<Number, Out>
+  NUMASTREAM_INLINE bool operator()(Number item) const {
+    return (*this)(detail::convert<Out>(item));
   }
   [[nodiscard]] bool is_open() const noexcept { return open_; }
 

@@ -29,9 +29,10 @@ struct map_with_node : stage<Upstream> {
                                       typename input::reference, looked_at<input>>;
   static_assert(std::invocable<const Function&, state&, argument>,
                 "numastream: map_with's function must take the worker's state by reference, and then an element");
+  static_assert(check_safe_to_keep<state, derived_views<input>>());
   // The result may be a view into the state.
-  using output = temporary<input, std::invoke_result_t<const Function&, state&, argument>,
-                           shorter(derived_views<input>, lifetime::fleeting)>;
+  using output = element<std::invoke_result_t<const Function&, state&, argument>&&,
+                         shorter<derived_views<input>, fleeting<state>>>;
 
   extent open(const run& owner) {
     states = per_seat<std::unique_ptr<state>>(owner);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <type_traits>
@@ -16,13 +18,14 @@ namespace numastream::detail {
 
 template <class E, class Output, class Gatherer>
 struct scan_rule : gather_rule<E, Output, Gatherer> {
+  static constexpr bool may_end_stream = false;
   static constexpr shape shape_after(shape upstream) { return upstream; }
 };
 
 /// A running number stays in a register. The results wait in a second buffer, and go downstream after the turn.
 template <class E, class Total, class Operation>
 struct number_scan_rule : gate_rule<E> {
-  using output = temporary<E, Total, views_once_kept<E>>;
+  using output = element<Total&&>;
   using scratch = holding<output>;
 
   bool drain(auto& held, scratch& results, const turn& order, auto& sink) {
@@ -55,38 +58,61 @@ struct number_scan_rule : gate_rule<E> {
 };
 
 /// Sums of integers do not depend on their grouping, so blocks add up side by side and only their totals wait in turn.
-template <class E, class Total>
+template <class E, class Total, bool Checked>
 struct prefix_sum_rule : gate_rule<E> {
-  using output = temporary<E, Total, views_once_kept<E>>;
-  using wrapping = std::make_unsigned_t<Total>;  // A block's own sum may overflow where no running one does.
+  using output = element<Total&&>;
+  using number = typename E::value;
 
   bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
-    wrapping own = 0;
+    integer_total<number> own;    // A block's own sum may overflow where no running one does.
+    std::uint64_t magnitude = 0;  // No element is more than one further from 0.
     const auto add_up = [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-      wrapping sum = 0;
-      for (; lo < hi; ++lo) sum += static_cast<wrapping>(held[lo]);
-      own = sum;
+      integer_tally<number> sum;
+      std::make_unsigned_t<number> bits = 0;
+      for (; lo < hi; ++lo) {
+        const number addend = held[lo];
+        sum.add(addend);
+        if constexpr (Checked) bits |= static_cast<decltype(bits)>(std::cmp_less(+addend, 0) ? ~addend : addend);
+      }
+      own.add(sum);
+      magnitude |= bits;
       return true;
     };
-    call_vectorised<Total>(add_up, 0, held.size());
+    for (std::size_t lo = 0; lo < held.size(); lo += pace::longest_step) {
+      call_vectorised<Total>(add_up, lo, std::min(lo + pace::longest_step, held.size()));
+    }
     if (!order.enter()) return false;
-    wrapping before = std::exchange(total, static_cast<wrapping>(total + own));
+    const int128 earlier = total.exact() + identity;
+    total.add(own);
     order.leave();
+    Total before = narrowed<Total, Checked>(earlier);
+    const int128 reach = (int128{magnitude} + 1) * held.size();
+    const bool may_overflow = Checked && !(fits_in<Total>(earlier - reach) && fits_in<Total>(earlier + reach));
     return in_pieces(order.at(), 0, held.size(), [&](std::size_t from, std::size_t to) {
-      return in_burst(sink, from, to, [&](auto&& near, std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-        wrapping so_far = before;
+      const std::size_t end = may_overflow ? end_of_fitting(held, from, to, before) : to;
+      const bool more = in_burst(sink, from, end, [&](auto&& near, std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+        auto so_far = static_cast<std::make_unsigned_t<Total>>(before);
 #pragma GCC unroll 4
         for (; lo < hi; ++lo) {
-          so_far += static_cast<wrapping>(held[lo]);
+          so_far += static_cast<std::make_unsigned_t<Total>>(held[lo]);
           if (!near(static_cast<Total>(so_far))) return false;
         }
-        before = so_far;
+        before = static_cast<Total>(so_far);
         return true;
       });
+      if (more && end < to) add_checked(before, number{held[end]});
+      return more;
     });
   }
 
-  wrapping total;
+  /// Where the running sum first overflows. The sums before that go downstream, since one of them may end the stream.
+  static std::size_t end_of_fitting(auto& held, std::size_t lo, std::size_t hi, Total so_far) noexcept {
+    while (lo < hi && !__builtin_add_overflow(so_far, number{held[lo]}, &so_far)) ++lo;
+    return lo;
+  }
+
+  Total identity;
+  integer_total<number> total{};
 };
 
 /// The operation runs once per element, in order, so it need not be associative and doubles round as in a plain loop.
@@ -95,10 +121,10 @@ auto make_scan(Upstream upstream, Identity identity, Operation operation) {
   using input = typename Upstream::output;
   using total = typename reduced<input, Identity>::type;
   static_assert(check_update<Operation, total, typename input::reference>());
-  constexpr bool adds = std::same_as<Operation, std::plus<>> || std::same_as<Operation, std::plus<total>>;
-  if constexpr (adds && countable<total> && countable<typename input::value>) {
-    using rule = prefix_sum_rule<input, total>;
-    return make_gate(std::move(upstream), rule{{}, static_cast<typename rule::wrapping>(identity)});
+  static_assert(check_wide_enough<Operation, total, typename input::reference>());
+  if constexpr (integer_addition<Operation, total, typename input::value> && countable<typename input::value>) {
+    constexpr bool checked = checked_addition<Operation, total, typename input::value>;
+    return make_gate(std::move(upstream), prefix_sum_rule<input, total, checked>{{}, static_cast<total>(identity)});
   } else if constexpr (std::is_arithmetic_v<total>) {
     using rule = number_scan_rule<input, total, Operation>;
     return make_gate(std::move(upstream), rule{{}, static_cast<total>(identity), std::move(operation)});
@@ -109,7 +135,7 @@ auto make_scan(Upstream upstream, Identity identity, Operation operation) {
           detail::update(operation, so_far, static_cast<typename input::reference>(item));
           emit_result(so_far);
         });
-    using rule = scan_rule<input, temporary<input, total, views_once_kept<input>>, decltype(steps)>;
+    using rule = scan_rule<input, element<total&&>, decltype(steps)>;
     return make_gate(std::move(upstream), rule{{{}, std::move(steps)}});
   }
 }

@@ -81,6 +81,7 @@ struct step_node : strided_stage<Upstream> {
 
 template <class E>
 struct limit_rule : gate_rule<E> {
+  static constexpr bool may_end_stream = true;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
   void open(const run& owner) { stops_exactly = owner.settings().sequential || owner.is_internal(); }
   [[nodiscard]] std::size_t capacity() const noexcept { return std::max<std::size_t>(count, 1); }

@@ -26,9 +26,8 @@ struct sorted_node {
   using input = typename Upstream::output;
   using item = kept_t<input>;
   // What is read back from disk lies in a buffer that is reused.
-  using output =
-      element<item&&, views_once_kept<input>, shorter(input::storage, lifetime::fleeting), !storable_in_runs<item>>;
-  static constexpr detail::shape shape{.owns_data = true};
+  using output = element<item&&, lasting, storage{.stable = !storable_in_runs<item>, .is_copy = is_updatable<input>}>;
+  static constexpr detail::shape shape{};
 
   extent open(const run& owner) {
     const extent positions = upstream.open(owner);
@@ -158,6 +157,7 @@ struct restoring_key {
     using found = std::remove_cvref_t<std::invoke_result_t<const Key&, const Value&>>;
     using stored = std::conditional_t<text_key<found> && lends_storage<Value>, std::string,
                                       kept_as_t<found, lends_storage<Value>>>;
+    static_assert(check_safe_to_keep<stored, derived_views<element<const Value&>>>());
     return stored_key<stored>(std::invoke(key, restored));
   }
 
@@ -185,10 +185,12 @@ concept is_standard_order = std::same_as<Less, Standard<void>> || std::same_as<L
 template <node Upstream, class Less>
 auto make_sorted(Upstream upstream, Less less) {
   using item = kept_t<typename Upstream::output>;
-  constexpr bool has_fast_path = ordinal_key<item> || std::same_as<item, std::string>;
-  if constexpr (has_fast_path && is_standard_order<Less, std::less, item>) {
+  // These are faster as keys, and a comparator that is `<` would not order NaN.
+  constexpr bool is_key =
+      ordinal_key<item> || std::same_as<item, std::string> || (standard<item> && holds_floating_point<item>);
+  if constexpr (is_key && is_standard_order<Less, std::less, item>) {
     return make_sorted_by(std::move(upstream), std::identity(), ascending);
-  } else if constexpr (has_fast_path && is_standard_order<Less, std::greater, item>) {
+  } else if constexpr (is_key && is_standard_order<Less, std::greater, item>) {
     return make_sorted_by(std::move(upstream), std::identity(), descending);
   } else {
     static_assert(

@@ -14,12 +14,17 @@
 
 namespace numastream::detail {
 
-/// True if a few elements' inner streams may all be made at once, in little memory, and then cut anywhere.
+/// True if a few elements' inner streams can all be made at once, and then cut anywhere.
+template <class Upstream, class Function>
+concept spreadable =
+    flattening<Function, typename Upstream::output>::inner_node::shape.indexed() && Upstream::shape.at_most_one &&
+    !Upstream::shape.sequenced && (best_hold<typename Upstream::output>() <= hold::by_value);
+
+/// True if nobody could tell that they were: the ranges are there already, and no callback makes or reads them.
 template <class Upstream, class Function, class Types = flattening<Function, typename Upstream::output>>
-concept spreadable = Types::results_last && Types::inner_node::shape.indexed() && !Types::inner_node::shape.owns_data &&
-                     Upstream::shape.at_most_one && !Upstream::shape.sequenced &&
-                     (Upstream::output::stable || std::is_trivially_copyable_v<value_of<Upstream>>) &&
-                     (best_hold<typename Upstream::output>() <= hold::by_value);
+concept spreads_unobserved =
+    Types::is_part_of_element && Upstream::output::stable && Upstream::shape.indexed() &&
+    (container<std::remove_cvref_t<typename Types::result>> || std::ranges::contiguous_range<typename Types::result>);
 
 /// `flat_map` that, given only a few elements, lays their inner streams end to end as its own positions,
 /// so that all workers share them.
@@ -75,7 +80,7 @@ struct spread_node : flat_map_node<Upstream, Function> {
     if (failure && !at.ordered) std::rethrow_exception(failure);
     return visit(lo, hi, [&](part& each, std::size_t from, std::size_t to) NUMASTREAM_INLINE {
       if (each.failure) std::rethrow_exception(each.failure);
-      return each.inner->push(at, from, to, sink);
+      return push_inner_step(*each.inner, at, from, to, sink);
     });
   }
 

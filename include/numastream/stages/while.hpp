@@ -14,6 +14,7 @@ namespace numastream::detail {
 /// rely on what later stages did with the element before.
 template <class E, class Predicate>
 struct take_while_rule : gate_rule<E> {
+  static constexpr bool may_end_stream = true;
   static constexpr bool may_open_for_good = true;
 
   void open(const run& owner) { alone = owner.seats() == 1; }

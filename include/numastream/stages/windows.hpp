@@ -17,7 +17,7 @@ namespace numastream::detail {
 template <class E>
 struct window_rule : gate_rule<E> {
   using window = std::vector<kept_t<E>>;
-  using output = temporary<E, window, views_once_kept<E>>;
+  using output = element<window&&>;
   static constexpr shape shape_after(shape upstream) { return upstream.expanded(); }
 
   // A window that the sink does not take away is filled again.

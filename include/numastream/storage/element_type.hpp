@@ -7,6 +7,8 @@
 #include <string>
 #include <type_traits>
 
+#include "numastream/types/structure.hpp"
+
 namespace numastream::detail {
 
 /// The values are those of the file format.
@@ -20,18 +22,11 @@ struct element_type {
 
   [[nodiscard]] constexpr std::size_t size() const noexcept { return std::size_t{scalar_size} * components; }
 
-  /// Such as `uint64`, `float32[3]` or `24-byte record`.
-  [[nodiscard]] std::string name() const;
+  /// Such as `uint64`, `float32[3]` or `24-byte record`. A record's description, if there is one, follows that.
+  [[nodiscard]] std::string name(std::string_view description = {}) const;
 
   friend constexpr bool operator==(const element_type&, const element_type&) = default;
 };
-
-template <class T>
-concept complex_number = std::floating_point<typename T::value_type> &&
-                         sizeof(T) == 2 * sizeof(typename T::value_type) && requires(T number) {
-                           number.real();
-                           number.imag();
-                         };
 
 template <class T>
 consteval element_kind kind_of() {

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "numastream/pipeline/stream_access.hpp"
+#include "numastream/storage/record_description.hpp"
 #include "numastream/storage/storable.hpp"
 #include "numastream/storage/write.hpp"
 
@@ -39,7 +40,9 @@ class file_terminals {
  public:
   /// Writes the format that `stored<T>::open` reads, which has the element type and checksums.
   void write_stored(const file_path& path, write_options options = {}) {
-    write_binary([&](element_type type, const run& owner) { return file_writer::stored(path, type, options, owner); });
+    write_binary([&](element_type type, const run& owner) {
+      return file_writer::stored(path, type, record_description<typename Stream::value_type>(), options, owner);
+    });
   }
 
   /// Writes the elements' bytes and nothing else. `-` is standard output.

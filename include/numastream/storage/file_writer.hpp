@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "numastream/exec/run.hpp"
 #include "numastream/storage/element_type.hpp"
@@ -18,7 +19,8 @@ class file_writer {
  public:
   using owned = std::unique_ptr<file_writer>;
 
-  static owned stored(const file_path& path, element_type type, write_options options, const run& owner);
+  static owned stored(const file_path& path, element_type type, std::string_view description, write_options options,
+                      const run& owner);
   static owned raw(const file_path& path, element_type type, write_raw_options options, const run& owner);
   static owned npy(const file_path& path, element_type type, const run& owner);
   static owned text(const file_path& path, const run& owner);

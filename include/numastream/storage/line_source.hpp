@@ -15,8 +15,7 @@ namespace numastream::detail {
 
 template <bool Numbered>
 struct line_source : source {
-  using output = element<std::conditional_t<Numbered, numbered_line, std::string_view>&&, lifetime::transient,
-                         lifetime::transient>;
+  using output = element<std::conditional_t<Numbered, numbered_line, std::string_view>&&, fleeting<std::string>>;
   static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .reads_block = true};
 
   extent open(const run& owner) {

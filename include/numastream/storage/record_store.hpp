@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "numastream/exec/run.hpp"
 #include "numastream/storage/element_type.hpp"
@@ -29,11 +30,13 @@ struct record_file;
 class record_store {
  public:
   /// Without a type, the elements are whatever the file says they are.
-  static record_store open(const file_path& path, std::optional<element_type> type, open_options options);
+  static record_store open(const file_path& path, std::optional<element_type> type, open_options options,
+                           std::string_view description = {});
   static record_store open_npy(const file_path& path, std::optional<element_type> type, npy_options options);
   static record_store open_raw(const file_path& path, element_type type, raw_options options);
 
   [[nodiscard]] element_type type() const noexcept;
+  [[nodiscard]] std::string_view description() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] std::size_t stored_bytes() const noexcept;
   [[nodiscard]] record_store load(const executor& workers, std::optional<placement> where) const;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "numastream/pipeline/stream_access.hpp"
+#include "numastream/storage/record_description.hpp"
 #include "numastream/storage/record_store.hpp"
 #include "numastream/storage/storable.hpp"
 
@@ -15,7 +16,7 @@ namespace detail {
 
 template <storable T>
 struct stored_source : source {
-  using output = element<const T&, lifetime::lasting, lifetime::transient>;
+  using output = element<const T&>;
 
   extent open(const run& owner) {
     scan = records.scan(owner);
@@ -53,7 +54,8 @@ class stored {
 
   /// Opens what `write_stored` wrote.
   [[nodiscard]] static stored open(const file_path& path, open_options options = {}) {
-    return stored(detail::record_store::open(path, detail::element_type_of<T>, options));
+    return stored(
+        detail::record_store::open(path, detail::element_type_of<T>, options, detail::record_description<T>()));
   }
 
   /// Opens a file that holds nothing but records, from `options.offset` on.

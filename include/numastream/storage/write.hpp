@@ -10,22 +10,10 @@
 
 #include "numastream/pipeline/holding.hpp"
 #include "numastream/storage/file_writer.hpp"
+#include "numastream/storage/padding.hpp"
 #include "numastream/terminals/to_array.hpp"
 
 namespace numastream::detail {
-
-/// Calls `use` with a record's bytes. Its padding is zero, so that no stray memory reaches the file.
-template <class T, class Use>
-NUMASTREAM_INLINE inline bool with_record_bytes(const T& record, const Use& use) {
-#if __has_builtin(__builtin_clear_padding)
-  if constexpr (!std::has_unique_object_representations_v<T> && std::is_copy_constructible_v<T>) {
-    T cleared = record;
-    __builtin_clear_padding(&cleared);
-    return use(&cleared, sizeof(T));
-  }
-#endif
-  return use(std::addressof(record), sizeof(T));
-}
 
 /// Calls `use` with the text of a string or a number, and then with a line feed.
 template <class T, class Use>

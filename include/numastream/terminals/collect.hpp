@@ -120,6 +120,16 @@ NUMASTREAM_INLINE inline bool fold_piece(const Fold& fold, state_of<Fold>& state
     const bool more = loop(as_kind<sink_kind::vector>(adding_to<Reference>(fold, tally)), lo, hi);
     fold.merge(state, std::move(tally));  // NOLINT(performance-move-const-arg): it may be a state.
     return more;
+  } else if constexpr (tallies<Fold, true> && std::is_trivially_copyable_v<state_of<Fold>>) {
+    // A step may yield more than a tally can take, so there is one for each burst, such as a part of an inner stream.
+    state_of<Fold> local = state;
+    const auto fold_burst = [&](std::size_t from, std::size_t to, const auto& burst) NUMASTREAM_INLINE {
+      return fold_piece<Reference, shape{}>(fold, local, from, to, burst);
+    };
+    const bool more =
+        loop(with_bursts(as_kind<sink_kind::vector>(adding_to<Reference>(fold, local)), fold_burst), lo, hi);
+    state = local;
+    return more;
   } else if constexpr (!Shape.needs_own_blocks() &&
                        requires { fold.add_to_value(*state, std::declval<Reference>()); }) {
     // The state is empty until the first element, and after that the loop need not ask.
@@ -214,7 +224,7 @@ struct for_each_fold {
 
   [[nodiscard]] static nothing start() noexcept { return {}; }
   NUMASTREAM_INLINE void add(nothing /*state*/, typename E::reference item) const {
-    static_cast<void>(detail::call(action, static_cast<typename E::reference>(item)));
+    static_cast<void>(detail::call(action, static_cast<acted_on<Action, E>>(item)));
   }
   static void merge(nothing /*earlier*/, nothing /*later*/) noexcept {}
   static void finish(nothing /*state*/, const run& /*owner*/) noexcept {}

@@ -23,7 +23,8 @@ std::optional<T> find_first(Node& node, const run& owner) {
   };
   const block_plan plan = owner.plan(node.open(owner), block_order::in_order).hurry();
   per_seat<finding> findings(owner);
-  execute(node, owner, plan, [&](const block& at) {
+  execute(node, owner, plan, [&](block at) {
+    at.may_end_downstream = true;
     return push_block(node, at, as_kind<sink_kind::one_shot>([&](reference_of<Node> item) NUMASTREAM_INLINE {
                         findings[at.seat].item.emplace(static_cast<reference_of<Node>>(item));
                         findings[at.seat].block = at.index;

@@ -50,6 +50,8 @@ class relay {
 /// A worker passes its turn on before the loop has read its batch, so that the loop finds the next one waiting.
 template <class E>
 struct relay_rule : gate_rule<E> {
+  static constexpr bool may_end_stream = true;
+
   bool drain(auto& held, auto& /*notes*/, const turn& order, auto& /*sink*/) {
     if (!order.enter()) return false;
     const std::size_t size = held.size();
@@ -68,7 +70,9 @@ class iteration {
 
  public:
   using held_type = typename gate_node<Node, rule>::held_type;
-  using item = std::remove_reference_t<reference_of<Node>>;
+  /// The copy of a user's element is const, so that an update which would be lost does not compile.
+  using item = std::conditional_t<Node::output::storage.is_copy, const value_of<Node>,
+                                  std::remove_reference_t<reference_of<Node>>>;
 
   struct stretch {
     held_type* held = nullptr;

@@ -34,11 +34,16 @@ class shorthand_terminals {
   [[nodiscard]] auto reduce(T identity, Operation operation) {
     return self().collect(reducing(std::move(identity), std::move(operation)));
   }
-  /// Each block folds its elements into a copy of `identity`, which must be neutral, and `combine` joins those.
+  /// Each block folds its elements into a copy of `identity`, which is neutral, and `combine` joins those.
   template <std::copy_constructible T, callback Accumulate, callback Combine>
   [[nodiscard]] auto reduce(T identity, Accumulate accumulate, Combine combine) {
     using result = typename decltype(accumulated<E, T, Accumulate>())::type;
-    return collect([&identity] { return static_cast<result>(identity); }, std::move(accumulate), std::move(combine));
+    if constexpr (checked_addition<Accumulate, result, typename E::value> && is_signed_plus<Combine>) {
+      return reduce(static_cast<result>(identity), std::move(accumulate));
+    } else {
+      if constexpr (std::is_arithmetic_v<result>) require_neutral(static_cast<result>(identity), combine);
+      return collect([&identity] { return static_cast<result>(identity); }, std::move(accumulate), std::move(combine));
+    }
   }
 
   /// The number of elements. Every stage runs, unlike in Java.

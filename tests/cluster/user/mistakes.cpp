@@ -5,8 +5,8 @@
 
 namespace ns = numastream;
 
-struct without_hook {
-  std::string name;
+class without_hook {
+  std::string name_;
 };
 
 void mistakes(const ns::cluster& world, std::list<int>& chain) {

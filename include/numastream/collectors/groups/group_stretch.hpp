@@ -142,7 +142,7 @@ class group_stretch {
     if constexpr (std::same_as<Archive, archive<field_measurer>>) {
       fields.visit.total += (2 * size_of_keyed(std::span(hot_.entries))) + size_of_keyed(std::span(seeds_.last));
       fields.visit.total += log_.resident_bytes();
-    } else {
+    } else if constexpr (std::same_as<Archive, archive<field_writer>> || Archive::is_loading::value) {
       bytes image;
       if constexpr (Archive::is_saving::value) put(image, 0, overflow_partitions);
       std::size_t size = image.size();

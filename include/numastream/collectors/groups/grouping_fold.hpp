@@ -25,8 +25,6 @@ struct finished_groups {
   std::vector<Pair> pairs;
   std::vector<std::size_t> sizes;  ///< Of each partition. None if the groups never overflowed.
   std::vector<std::uint64_t> arrivals;
-
-  void serialize(auto& archive) { archive(pairs, sizes, arrivals); }
 };
 
 /// With `Unique`, a second element for a key is an error.

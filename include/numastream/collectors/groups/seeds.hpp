@@ -47,7 +47,7 @@ struct seeding<container_fold<E, Choice>> {
   using seed = typename Choice::template of<E>::value_type;
 
   NUMASTREAM_INLINE static seed make(const auto& /*fold*/, auto&& item) {
-    return static_cast<seed>(std::forward<decltype(item)>(item));
+    return detail::convert<seed>(std::forward<decltype(item)>(item));
   }
   NUMASTREAM_INLINE static void add(const auto& /*fold*/, auto& items, seed&& later) {
     items.last.push_back(std::move(later));

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/support/inline.hpp"
+#include "numastream/types/traits.hpp"
+
+namespace numastream::detail {
+
+/// True if some numbers of type `From` are not values of the integer type `To`. A byte is a byte, whatever its sign.
+template <class From, class To>
+concept may_change_value =
+    std::is_arithmetic_v<From> && std::integral<To> && !std::same_as<To, bool> &&
+    (sizeof(From) > 1 || sizeof(To) > 1) &&
+    (std::floating_point<From> || std::numeric_limits<From>::digits > std::numeric_limits<To>::digits ||
+     (std::is_signed_v<From> && std::is_unsigned_v<To>));
+
+[[noreturn]] void throw_not_representable(long double value, std::string_view type);
+
+template <std::integral To, class From>
+NUMASTREAM_INLINE inline bool is_representable(From value) noexcept {
+  if constexpr (std::floating_point<From>) {
+    constexpr From end = 2 * static_cast<From>((std::numeric_limits<To>::max() / 2) + 1);
+    return value >= static_cast<From>(std::numeric_limits<To>::min()) && value < end &&
+           static_cast<From>(static_cast<To>(value)) == value;
+  } else if constexpr (std::same_as<To, char>) {
+    return is_representable<signed char>(value) || is_representable<unsigned char>(value);  // As `toupper` gives them.
+  } else {
+    To result;
+    return !__builtin_add_overflow(+value, 0, &result);
+  }
+}
+
+/// `static_cast<To>`, for a conversion that the user did not write. It throws `error` rather than change an integer.
+template <class To, class From>
+NUMASTREAM_INLINE inline To convert(From&& value) {
+  if constexpr (may_change_value<std::remove_cvref_t<From>, To>) {
+    if (!detail::is_representable<To>(value)) [[unlikely]] {
+      throw_not_representable(static_cast<long double>(value), type_name<To>());
+    }
+  }
+  return static_cast<To>(std::forward<From>(value));
+}
+
+}  // namespace numastream::detail
