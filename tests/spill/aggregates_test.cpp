@@ -30,7 +30,7 @@ struct order {
 order order_of(int i) {
   order made{
       .id = i,
-      .customer = "a customer with the number " + std::to_string(scrambled(i) % 5000),
+      .customer = "a customer with the number " + std::to_string(scrambled(i) % 30'000),
       .items = std::vector<line_item>(i % 3, {string(20, 'p'), i % 2 == 0 ? std::optional(i / 4.0) : std::nullopt}),
       .day = std::chrono::sys_days(std::chrono::days(i % 2)),
       .notes = {"", string(i % 40, 'n')},

@@ -24,7 +24,7 @@ class changing_files : public with_files {
   }
 
   /// As `cp` does it: into the same inode.
-  void copy_new_over_old() const { save("old", contents(path("new"))); }
+  void copy_new_over_old() const { std::ofstream(path("old"), std::ios::binary) << contents(path("new")); }
 };
 
 numbers counting(std::uint64_t first, std::size_t count) { return ns::range(first, first + count).to_vector(); }

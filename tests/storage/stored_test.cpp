@@ -146,7 +146,7 @@ TEST_F(stored_files, the_report_counts_the_stored_bytes) {
   for (const column& opened : {column::open(path("column")), column::open(path("column")).load(),
                                column::open(path("column"), {.direct = true})}) {
     ns::locality_report report;
-    static_cast<void>(ns::from(opened).measure(report).sum());
+    static_cast<void>(ns::from(opened).measure(report).max());
     EXPECT_EQ(report.local_bytes() + report.remote_bytes() + report.unknown_bytes(), 800'000U);
   }
 }
