@@ -49,6 +49,12 @@ std::string folder_for_spills(const executor_options& options) {
   return setting(options.spill_folder, "TMPDIR", [](const char* text) { return text; }).value_or("/tmp");
 }
 
+// `--membind` says only where pages may not go, and the topology already leaves that memory out.
+placement default_placement(const memory_policy& policy) {
+  return policy.nodes.empty() || policy.mode == memory_policy::kind::bind ? placement::partitioned
+                                                                          : placement::inherited;
+}
+
 // The teams with a queue, starting with the one that works on the memory nearest to `node`.
 std::vector<std::size_t> queues_nearest_first(const worker_layout& layout, int node) {
   const topology& machine = layout.machine();
@@ -88,10 +94,11 @@ std::vector<cpu_mask> worker_masks(const worker_layout& layout, affinity policy)
 executor_state::executor_state(const executor_options& options)
     : affinity(setting(options.affinity, "NUMASTREAM_AFFINITY", parse_affinity).value_or(affinity::node)),
       stealing(setting(options.stealing, "NUMASTREAM_STEALING", parse_stealing).value_or(stealing::nearest)),
-      placement(setting(options.placement, "NUMASTREAM_PLACEMENT", placement::parse).value_or(placement::partitioned)),
       layout(options.topology ? *options.topology : topology::detect(),
              setting(options.workers, "NUMASTREAM_WORKERS", parse_workers),
              setting(options.cpus, "NUMASTREAM_CPUS", checked_cpu_list)),
+      placement(setting(options.placement, "NUMASTREAM_PLACEMENT", placement::parse)
+                    .value_or(default_placement(layout.machine().memory_policy()))),
       cpu_list(format_cpu_list(layout.cpus())),
       memory(memory_budget(options)),
       spill_folder(folder_for_spills(options)),

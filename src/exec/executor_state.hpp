@@ -23,8 +23,8 @@ struct executor_state {
 
   numastream::affinity affinity;
   numastream::stealing stealing;
-  numastream::placement placement;
   worker_layout layout;
+  numastream::placement placement;
   std::string cpu_list;
   std::optional<std::size_t> memory;
   std::string spill_folder;

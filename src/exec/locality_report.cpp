@@ -61,6 +61,7 @@ locality_report& locality_report::operator+=(const locality_report& other) {
   runs_ += other.runs_;
   seconds_ += other.seconds_;
   simulated_ |= other.simulated_;
+  distances_assumed_ |= other.distances_assumed_;
   return *this;
 }
 

@@ -45,11 +45,13 @@ void pass_meters::publish_run(const executor_state& executor, const run_settings
   addition.runs_ = 1;
   addition.seconds_ = static_cast<double>(nanoseconds) * 1e-9;
   addition.simulated_ = executor.layout.machine().simulated();
+  addition.distances_assumed_ = executor.layout.machine().distances_assumed();
   addition.policies_.push_back({.affinity = executor.affinity,
                                 .stealing = executor.stealing,
                                 .placement = settings.result_placement.value_or(executor.placement),
                                 .workers = seats,
-                                .cpus = executor.cpu_list});
+                                .cpus = executor.cpu_list,
+                                .memory_policy = to_string(executor.layout.machine().memory_policy())});
   deliver(addition, settings);
 }
 

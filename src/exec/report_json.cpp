@@ -12,7 +12,8 @@ json report_json(const locality_report& report) {
                         {"stealing", to_string(policy.stealing)},
                         {"placement", to_string(policy.placement)},
                         {"workers", policy.workers},
-                        {"cpus", policy.cpus}});
+                        {"cpus", policy.cpus},
+                        {"memory_policy", policy.memory_policy}});
   }
   json traffic = json::array();
   for (const auto& [nodes, bytes] : report.traffic()) {
@@ -42,6 +43,7 @@ json report_json(const locality_report& report) {
   const std::optional<double> share = report.local_share();
   return {{"schema_version", locality_report::schema_version},
           {"simulated", report.simulated()},
+          {"distances_assumed", report.distances_assumed()},
           {"covers", locality_report::coverage},
           {"runs", report.runs()},
           {"seconds", report.seconds()},

@@ -77,8 +77,9 @@ std::ostream& operator<<(std::ostream& out, const locality_report& report) {
   for (const locality_report::policy& policy : report.policies()) {
     text << "  affinity " << to_string(policy.affinity) << ", stealing " << to_string(policy.stealing)
          << ", placement of new arrays " << to_string(policy.placement) << ", workers " << policy.workers << ", CPUs "
-         << policy.cpus << '\n';
+         << policy.cpus << ", memory policy " << policy.memory_policy << '\n';
   }
+  if (report.distances_assumed()) text << "  distances between nodes are assumed: the machine gives none\n";
   if (report.total_bytes() > 0) {
     print_totals(text, report);
   } else {

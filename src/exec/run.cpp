@@ -46,7 +46,12 @@ run::~run() {
 
 const worker_layout& run::layout() const noexcept { return executor_.layout; }
 
-placement run::default_placement() const noexcept { return executor_.placement; }
+placement run::placement_for(std::optional<placement> asked) const noexcept {
+  // A stage's wish for local scratch space is not the program naming a placement, so the memory policy holds.
+  const bool overruled =
+      executor_.placement == placement::inherited && asked == placement::caller && settings_.result_placement != asked;
+  return asked && !overruled ? *asked : executor_.placement;
+}
 
 stop_check run::stop() const noexcept {
   return stop_check(supervisor_ != nullptr && supervisor_->has_tokens() ? supervisor_ : nullptr);

@@ -18,16 +18,6 @@ namespace {
 
 thread_local const cpu_mask* mask_before_pinning = nullptr;
 
-cpu_mask thread_mask() noexcept {
-  cpu_mask mask;
-  if (sched_getaffinity(0, sizeof mask, reinterpret_cast<cpu_set_t*>(&mask)) != 0) mask.set();
-  return mask;
-}
-
-bool set_thread_mask(const cpu_mask& mask) noexcept {
-  return sched_setaffinity(0, sizeof mask, reinterpret_cast<const cpu_set_t*>(&mask)) == 0;
-}
-
 std::optional<std::size_t> cpu_number(std::string_view text) {
   std::size_t number = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -41,6 +31,16 @@ cpu_mask mask_of(std::span<const int> cpus) {
   cpu_mask mask;
   for (const int cpu : cpus) mask.set(static_cast<std::size_t>(cpu));
   return mask;
+}
+
+cpu_mask mask_of_thread(pid_t thread) noexcept {
+  cpu_mask mask;
+  if (sched_getaffinity(thread, sizeof mask, reinterpret_cast<cpu_set_t*>(&mask)) != 0) mask.set();
+  return mask;
+}
+
+bool set_mask_of_thread(pid_t thread, const cpu_mask& mask) noexcept {
+  return sched_setaffinity(thread, sizeof mask, reinterpret_cast<const cpu_set_t*>(&mask)) == 0;
 }
 
 // hwloc's own parser takes "3-1", "1-" and "0x" without complaint, and libnuma's prints.
@@ -70,7 +70,7 @@ std::string format_cpu_list(std::span<const int> cpus) {
   return text;
 }
 
-cpu_mask application_cpu_mask() { return mask_before_pinning != nullptr ? *mask_before_pinning : thread_mask(); }
+cpu_mask application_cpu_mask() { return mask_before_pinning != nullptr ? *mask_before_pinning : mask_of_thread(0); }
 
 int current_node() noexcept {
   unsigned node = 0;
@@ -78,13 +78,13 @@ int current_node() noexcept {
 }
 
 thread_pin::~thread_pin() {
-  if (moved_) set_thread_mask(original_);
+  if (moved_) set_mask_of_thread(0, original_);
   if (outermost_) mask_before_pinning = nullptr;
 }
 
 void thread_pin::confine_to(const cpu_mask& cpus) noexcept {
-  const cpu_mask current = thread_mask();
-  if ((current & ~cpus).none() || !set_thread_mask(cpus) || moved_) return;
+  const cpu_mask current = mask_of_thread(0);
+  if ((current & ~cpus).none() || !set_mask_of_thread(0, cpus) || moved_) return;
   std::construct_at(&original_, current);
   moved_ = true;
   outermost_ = mask_before_pinning == nullptr;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <bitset>
 #include <optional>
 #include <span>
@@ -12,6 +14,20 @@ namespace numastream::detail {
 using cpu_mask = std::bitset<8192>;
 
 cpu_mask mask_of(std::span<const int> cpus);
+
+/// The CPUs or nodes in a mask, in order.
+template <std::size_t Bits>
+std::vector<int> members_of(const std::bitset<Bits>& mask) {
+  std::vector<int> members;
+  for (std::size_t bit = 0; bit < Bits; ++bit) {
+    if (mask[bit]) members.push_back(static_cast<int>(bit));
+  }
+  return members;
+}
+
+/// Thread 0 is the calling one. If the kernel refuses to say, every CPU is in the mask.
+cpu_mask mask_of_thread(pid_t thread) noexcept;
+bool set_mask_of_thread(pid_t thread, const cpu_mask& mask) noexcept;
 
 /// Reads a list such as "0-3,8", and throws `error` for anything else.
 cpu_mask parse_cpu_list(const std::string& text);

@@ -1,18 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 namespace numastream::detail {
 
-/// How many more bytes the process can take.
+/// The origin of a limit that is no narrower than the hardware.
+inline constexpr std::string_view machine_origin = "the machine";
+
+/// How many more bytes one limit lets the process take. The page cache counts as free.
+struct memory_bound {
+  std::size_t free;
+  std::string_view origin;
+  bool swap_extends = false;
+};
+
+/// Those that count every mapping, touched or not: `ulimit -v`, `ulimit -d` and strict overcommit.
+std::vector<memory_bound> address_space_bounds();
+/// Those, and the machine, the usable nodes, the cgroup and Slurm.
+std::vector<memory_bound> memory_bounds();
+
+/// The least that they leave.
 struct memory_room {
   std::size_t resident;
   std::size_t with_swap;
   std::string_view limit;  ///< What sets `with_swap`.
 };
 
-/// The least that the machine, the cgroup, RLIMIT_AS and RLIMIT_DATA leave. The page cache counts as free.
 memory_room free_memory();
+
+/// The current value of an `RLIMIT_` resource, unless it is unlimited.
+std::optional<std::size_t> soft_limit(int resource) noexcept;
 
 }  // namespace numastream::detail

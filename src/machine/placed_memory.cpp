@@ -1,17 +1,16 @@
 #include "numastream/machine/placed_memory.hpp"
 
-#include <numaif.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
-#include <bitset>
 #include <cerrno>
 #include <limits>
 #include <new>
 #include <system_error>
 
 #include "machine/cpu_mask.hpp"
+#include "machine/kernel_policy.hpp"
 #include "machine/pages.hpp"
 #include "numastream/error.hpp"
 
@@ -53,6 +52,9 @@ page_plan plan_pages(std::size_t bytes, placement where, const worker_layout& la
   const topology& machine = layout.machine();
   if (where == placement::caller) return {{machine.nearest_memory(caller_node(layout))}, {bytes}};
   if (where.which() == placement::kind::on_node) return {{machine.nearest_memory(where.node())}, {bytes}};
+  if (const std::vector<int>& nodes = machine.memory_policy().nodes; where == placement::inherited && !nodes.empty()) {
+    return {nodes, {}};
+  }
 
   page_plan plan;
   for (const worker_layout::team& team : layout.teams()) plan.nodes.push_back(machine.nearest_memory(team.node));
@@ -70,17 +72,21 @@ page_plan plan_pages(std::size_t bytes, placement where, const worker_layout& la
   return plan;
 }
 
-bool bind_pages(std::span<std::byte> pages, int mode, std::span<const int> nodes) {
-  std::bitset<1024> mask;  // As many nodes as Linux can be built for.
-  for (const int node : nodes) mask.set(static_cast<std::size_t>(node));
-  return mbind(pages.data(), pages.size(), mode, reinterpret_cast<unsigned long*>(&mask), mask.size() + 1, 0) == 0;
+// The CPUs whose first touch puts a page on this node.
+std::vector<int> cpus_nearest_to(int node, const topology& machine) {
+  std::vector<int> cpus = machine.node(node).cpus;
+  if (!cpus.empty()) return cpus;
+  for (const cpu_info& cpu : machine.cpus()) {
+    if (machine.nearest_memory(cpu.node) == node) cpus.push_back(cpu.id);
+  }
+  return cpus;
 }
 
-// Where mbind is denied, as under Docker, a page still lands on the node of the thread that first writes it.
-void touch_from(const node_info& node, std::span<std::byte> pages, std::size_t first, std::size_t stride) {
-  if (node.cpus.empty()) return;
+// Where no policy will do, as under Docker, a page still lands on the node of the thread that first writes it.
+void touch_from(const std::vector<int>& cpus, std::span<std::byte> pages, std::size_t first, std::size_t stride) {
+  if (cpus.empty()) return;
   thread_pin pin;
-  pin.confine_to(mask_of(node.cpus));
+  pin.confine_to(mask_of(cpus));
   const std::size_t stripe = pages.size() >= 64 * huge_page_bytes ? huge_page_bytes : page_bytes();
   if (stride > 1 && stripe < huge_page_bytes) madvise(pages.data(), pages.size(), MADV_NOHUGEPAGE);
   for (std::size_t offset = 0; offset < pages.size(); offset += page_bytes()) {
@@ -88,19 +94,38 @@ void touch_from(const node_info& node, std::span<std::byte> pages, std::size_t f
   }
 }
 
-void apply(const page_plan& plan, std::span<std::byte> pages, const topology& machine) {
-  if (plan.ends.empty()) {
-    if (bind_pages(pages, MPOL_INTERLEAVE, plan.nodes)) return;
-    for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
-      touch_from(machine.node(plan.nodes[i]), pages, i, plan.nodes.size());
-    }
+// A range's policy overrides the process's, and a full node spills to any other unless the range is bound.
+// So under `--membind` every range is bound to the same nodes. Elsewhere binding would end in an OOM kill.
+bool is_walled(const topology& machine) { return machine.memory_policy().mode == memory_policy::kind::bind; }
+
+void put_on(int node, std::span<std::byte> pages, const topology& machine) {
+  const memory_policy& wall = machine.memory_policy();
+  const bool placed = is_walled(machine)
+                          ? set_range_policy(pages, wall) && (wall.nodes.size() == 1 || set_home_node(pages, node))
+                          : set_range_policy(pages, {memory_policy::kind::preferred, {node}});
+  if (!placed) touch_from(cpus_nearest_to(node, machine), pages, 0, 1);
+}
+
+void interleave(const std::vector<int>& nodes, std::span<std::byte> pages, const topology& machine) {
+  if (nodes.size() == 1) return put_on(nodes.front(), pages, machine);
+  if (is_walled(machine)) {
+    set_range_policy(pages, machine.memory_policy());
+  } else if (set_range_policy(pages, {memory_policy::kind::interleave, nodes})) {
     return;
   }
-  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
-    const std::size_t start = i == 0 ? 0 : plan.ends[i - 1];
-    const std::span<std::byte> part = pages.subspan(start, plan.ends[i] - start);
-    // MPOL_BIND on a full node would end in an OOM kill.
-    if (!bind_pages(part, MPOL_PREFERRED, {&plan.nodes[i], 1})) touch_from(machine.node(plan.nodes[i]), part, 0, 1);
+  for (std::size_t i = 0; i < nodes.size(); ++i) touch_from(cpus_nearest_to(nodes[i], machine), pages, i, nodes.size());
+}
+
+void apply(const page_plan& plan, placement where, std::span<std::byte> pages, const topology& machine) {
+  if (where == placement::inherited) {
+    // Workers that started before the program set its policy do not have it.
+    set_range_policy(pages, machine.memory_policy());
+  } else if (plan.ends.empty()) {
+    interleave(plan.nodes, pages, machine);
+  } else {
+    for (std::size_t i = 0, start = 0; i < plan.nodes.size(); start = plan.ends[i++]) {
+      put_on(plan.nodes[i], pages.subspan(start, plan.ends[i] - start), machine);
+    }
   }
 }
 
@@ -131,7 +156,7 @@ placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t al
   advise_huge_pages(start, bytes);
   if (!planned) return;
   page_plan plan = plan_pages(bytes, where, layout);
-  if (!machine.simulated()) apply(plan, {start, bytes}, machine);
+  if (!machine.simulated()) apply(plan, where, {start, bytes}, machine);
   remember_plan(start, bytes, std::move(plan));
 }
 

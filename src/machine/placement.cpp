@@ -10,6 +10,7 @@ std::string to_string(placement where) {
   if (where == placement::partitioned) return "partitioned";
   if (where == placement::interleaved) return "interleaved";
   if (where == placement::caller) return "caller";
+  if (where == placement::inherited) return "inherited";
   return "on_node(" + std::to_string(where.node()) + ")";
 }
 
@@ -18,10 +19,11 @@ placement placement::parse(std::string_view text) {
   if (const std::size_t bracket = text.find('('); bracket != std::string_view::npos) {
     std::from_chars(text.data() + bracket + 1, text.data() + text.size(), id);
   }
-  for (const placement candidate : {partitioned, interleaved, caller, on_node(id)}) {
+  for (const placement candidate : {partitioned, interleaved, caller, inherited, on_node(id)}) {
     if (id >= 0 && text == to_string(candidate)) return candidate;
   }
-  throw error("\"" + std::string(text) + "\" is not a placement: use partitioned, interleaved, caller or on_node(ID)");
+  throw error("\"" + std::string(text) +
+              "\" is not a placement: use partitioned, interleaved, caller, inherited or on_node(ID)");
 }
 
 }  // namespace numastream

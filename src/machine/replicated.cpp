@@ -1,27 +1,19 @@
 #include "numastream/machine/replicated.hpp"
 
 #include <malloc.h>
-#include <numaif.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <future>
 #include <map>
 #include <thread>
 
 #include "machine/cpu_mask.hpp"
+#include "machine/kernel_policy.hpp"
 
 namespace numastream::detail {
 namespace {
-
-/// For a thread of our own, so there is nothing to restore. Where this is denied, first touch does the same job.
-void prefer_node(int node) {
-  std::bitset<1024> mask;
-  mask.set(static_cast<std::size_t>(node));
-  set_mempolicy(MPOL_PREFERRED, reinterpret_cast<unsigned long*>(&mask), mask.size() + 1);
-}
 
 /// Memory that malloc has in hand lies on some node already. This has it placed anew when it is next written.
 void return_free_pages() {
@@ -59,10 +51,13 @@ replicas::replicas(const topology& machine, std::size_t size, std::size_t alignm
   std::promise<void> all_done;  // Its destructor lets them go.
   const std::shared_future<void> dismissal = all_done.get_future();
   for (const auto& [node, cpus] : cpus_by_memory) {
-    std::packaged_task<replica()> make_there([&make, memory = node, mask = mask_of(cpus)] {
+    std::packaged_task<replica()> make_there([&make, &machine, memory = node, mask = mask_of(cpus)] {
       thread_pin pin;
       pin.confine_to(mask);
-      prefer_node(memory);
+      // Under `--membind`, or where this is denied, first touch does the same job.
+      if (machine.memory_policy().mode != memory_policy::kind::bind) {
+        set_thread_policy({memory_policy::kind::preferred, {memory}});
+      }
       return_free_pages();
       return make(placement::on_node(memory), false);
     });

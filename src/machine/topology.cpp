@@ -18,7 +18,15 @@ std::size_t topology::index_of(int id) const {
 
 const node_info& topology::node(int id) const { return nodes_[index_of(id)]; }
 
-int topology::distance(int from, int to) const { return distances_[(index_of(from) * nodes_.size()) + index_of(to)]; }
+const topology::distance_cell& topology::cell(int from, int to) const {
+  return distances_[(index_of(from) * nodes_.size()) + index_of(to)];
+}
+
+int topology::distance(int from, int to) const { return cell(from, to).value; }
+
+bool topology::distance_assumed(int from, int to) const { return cell(from, to).assumed; }
+
+bool topology::distances_assumed() const noexcept { return std::ranges::any_of(distances_, &distance_cell::assumed); }
 
 int topology::nearest_memory(int id) const {
   if (node(id).memory_bytes > 0) return id;

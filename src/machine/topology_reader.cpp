@@ -1,8 +1,11 @@
 #include <hwloc.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <sstream>
@@ -11,6 +14,8 @@
 
 #include "machine/cgroup.hpp"
 #include "machine/cpu_mask.hpp"
+#include "machine/fork_guard.hpp"
+#include "machine/job_limits.hpp"
 #include "numastream/error.hpp"
 #include "numastream/machine/topology.hpp"
 
@@ -32,6 +37,21 @@ void check_synthetic_size(const std::string& description) {
   }
 }
 
+bool file_exists(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+// Where ACPI lists nodes (SRAT) but no distances (SLIT), Linux makes up 10 and 20, and hwloc passes those on.
+bool firmware_omits_distances() {
+  return file_exists("/sys/firmware/acpi/tables/SRAT") && !file_exists("/sys/firmware/acpi/tables/SLIT");
+}
+
+const char* variable(const char* name) {
+  const char* const text = std::getenv(name);
+  return text != nullptr && *text != '\0' ? text : nullptr;
+}
+
 }  // namespace
 
 /// Turns hwloc's tree into a `topology`.
@@ -43,22 +63,66 @@ class topology_reader {
     tree_.reset(tree);
   }
 
-  [[nodiscard]] hwloc_topology_t tree() const { return tree_.get(); }
+  void load_this_machine() { load("this machine's topology"); }
 
-  topology read(const std::string& what) {
-    // Without its disallowed parts hwloc drops a memory-less node and gives the CPUs to another, unlike the kernel.
-    hwloc_topology_set_flags(tree(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-    if (hwloc_topology_load(tree()) != 0) throw error("hwloc cannot load " + what);
-    result_.simulated_ = hwloc_topology_is_thissystem(tree()) == 0;
-    if (!result_.simulated_) result_.cpu_quota_ = detail::cgroup_cpu_quota();
+  void load_xml(const std::string& path) {
+    if (hwloc_topology_set_xml(tree(), path.c_str()) != 0) {
+      throw error("cannot read " + path + " as an hwloc XML topology: " + std::generic_category().message(errno));
+    }
+    load(path + " as an XML topology");
+  }
+
+  void load_synthetic(const std::string& description) {
+    check_synthetic_size(description);
+    if (hwloc_topology_set_synthetic(tree(), description.c_str()) != 0) {
+      throw error("\"" + description + "\" is not an hwloc synthetic topology, such as \"numa:4 core:4 pu:1\"");
+    }
+    load("the synthetic topology \"" + description + "\"");
+  }
+
+  /// Resource managers such as Flux hand jobs an export of the host, to spare them the discovery.
+  /// hwloc's own `HWLOC_THISSYSTEM` settles the question either way.
+  [[nodiscard]] bool describes_this_host() const {
+    if (hwloc_topology_is_thissystem(tree()) != 0) return true;
+    if (variable("HWLOC_THISSYSTEM") != nullptr) return false;
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    const char* const exported_on = hwloc_obj_get_info_by_name(hwloc_get_root_obj(tree()), "HostName");
+    if (exported_on == nullptr || std::string_view(exported_on) != host.data()) return false;
+    // Names such as "localhost" prove little, so the kernel must also have each CPU on the same node.
+    const std::vector<hwloc_obj_t> nodes = all(HWLOC_OBJ_NUMANODE);
+    return std::ranges::all_of(all(HWLOC_OBJ_PU), [&](hwloc_obj_t cpu) {
+      const std::string folder = "/sys/devices/system/cpu/cpu" + std::to_string(cpu->os_index);
+      const std::optional<int> node = claimant_of(cpu, nodes);
+      return file_exists(node && nodes.size() > 1 ? folder + "/node" + std::to_string(*node) : folder);
+    });
+  }
+
+  topology read(bool simulated) {
+    result_.simulated_ = simulated;
+    if (!simulated) {
+      result_.cpu_quota_ = detail::cgroup_cpu_quota();
+      result_.memory_policy_ = memory_policy::current();
+    }
     read_cpus();
-    if (result_.cpus_.empty()) throw error(what + " has no CPU that this process may use");
+    if (result_.cpus_.empty()) throw error(what_ + " has no CPU that this process may use");
     read_nodes();
     read_distances();
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] hwloc_topology_t tree() const { return tree_.get(); }
+
+  void load(std::string what) {
+    what_ = std::move(what);
+    // Without its disallowed parts hwloc drops a memory-less node and gives the CPUs to another, unlike the kernel.
+    hwloc_topology_set_flags(tree(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    // That component binds the thread to each CPU in turn, and Linux tells all that is needed.
+    hwloc_topology_set_components(tree(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (hwloc_topology_load(tree()) != 0) throw error("hwloc cannot load " + what_);
+  }
+
   [[nodiscard]] std::vector<hwloc_obj_t> all(hwloc_obj_type_t type) const {
     std::vector<hwloc_obj_t> objects;
     for (hwloc_obj_t at = nullptr; (at = hwloc_get_next_obj_by_type(tree(), type, at)) != nullptr;) {
@@ -73,46 +137,58 @@ class topology_reader {
   }
 
   // High-bandwidth and CXL nodes share their neighbours' CPUs, so take the narrowest node of plain memory.
-  // A CPU that no node claims goes to the node with which it shares the most of the machine.
-  [[nodiscard]] int node_of(hwloc_obj_t cpu, const std::vector<hwloc_obj_t>& nodes) const {
+  static std::optional<int> claimant_of(hwloc_obj_t cpu, const std::vector<hwloc_obj_t>& nodes) {
     const auto rank = [&](hwloc_obj_t node) {
-      hwloc_obj_t holder = node;
-      while (holder->parent != nullptr && hwloc_bitmap_isset(holder->cpuset, cpu->os_index) == 0) {
-        holder = holder->parent;
-      }
+      const bool elsewhere = hwloc_bitmap_isset(node->cpuset, cpu->os_index) == 0;
       const bool special = node->subtype != nullptr && std::string_view(node->subtype) != "DRAM";
-      return std::tuple(holder != node, special, hwloc_bitmap_weight(holder->cpuset), node->os_index);
+      return std::tuple(elsewhere, special, hwloc_bitmap_weight(node->cpuset), node->os_index);
     };
-    return static_cast<int>((*std::ranges::min_element(nodes, {}, rank))->os_index);
+    hwloc_obj_t best = *std::ranges::min_element(nodes, {}, rank);
+    return std::get<0>(rank(best)) ? std::nullopt : std::optional(static_cast<int>(best->os_index));
+  }
+
+  // An export made inside a cpuset omits the nodes whose memory was not allowed. Their CPUs are remote from all memory
+  // that is left, so they keep a node of their own: under its old id if the export has that, or else under a new one.
+  [[nodiscard]] int omitted_node_of(hwloc_obj_t cpu) const {
+    const int id = hwloc_bitmap_first(cpu->complete_nodeset);
+    if (id >= 0 && hwloc_get_numanode_obj_by_os_index(tree(), static_cast<unsigned>(id)) == nullptr) return id;
+    return hwloc_bitmap_last(hwloc_topology_get_complete_nodeset(tree())) + 1;
+  }
+
+  // What an export allowed its maker is part of a simulated machine, but says nothing about this job.
+  [[nodiscard]] bool allowed(hwloc_obj_t object, hwloc_const_bitmap_t to_exporter, bool to_job) const {
+    return result_.simulated_ ? hwloc_bitmap_isset(to_exporter, object->os_index) != 0 : to_job;
   }
 
   void read_cpus() {
-    const detail::cpu_mask mask = result_.simulated_ ? detail::cpu_mask().set() : detail::application_cpu_mask();
+    const detail::cpu_mask mask = detail::job_cpus().value;
     const std::vector<hwloc_obj_t> nodes = all(HWLOC_OBJ_NUMANODE);
     for (hwloc_obj_t cpu : all(HWLOC_OBJ_PU)) {
       ++result_.machine_cpu_count_;
-      if (cpu->os_index >= mask.size() || !mask[cpu->os_index]) continue;
-      if (hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(tree()), cpu->os_index) == 0) continue;
+      if (cpu->os_index >= mask.size()) continue;
+      if (!allowed(cpu, hwloc_topology_get_allowed_cpuset(tree()), mask[cpu->os_index])) continue;
       result_.cpus_.push_back({.id = static_cast<int>(cpu->os_index),
                                .core = ancestor_index(cpu, HWLOC_OBJ_CORE, cpu->logical_index),
                                .package = ancestor_index(cpu, HWLOC_OBJ_PACKAGE, 0),
-                               .node = node_of(cpu, nodes)});
+                               .node = claimant_of(cpu, nodes).value_or(omitted_node_of(cpu))});
     }
     std::ranges::sort(result_.cpus_, {}, &cpu_info::id);
   }
 
   void read_nodes() {
+    const std::vector<int> usable = detail::memory_nodes().value;
+    std::map<int, node_info> by_id;
     for (hwloc_obj_t object : all(HWLOC_OBJ_NUMANODE)) {
-      node_info node{.id = static_cast<int>(object->os_index), .cpus = {}, .memory_bytes = 0};
-      if (hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(tree()), object->os_index) != 0) {
-        node.memory_bytes = object->attr->numanode.local_memory;
-      }
-      for (const cpu_info& cpu : result_.cpus_) {
-        if (cpu.node == node.id) node.cpus.push_back(cpu.id);
-      }
-      if (node.memory_bytes > 0 || !node.cpus.empty()) result_.nodes_.push_back(std::move(node));
+      const auto id = static_cast<int>(object->os_index);
+      const bool to_job = usable.empty() || std::ranges::binary_search(usable, id);
+      if (!allowed(object, hwloc_topology_get_allowed_nodeset(tree()), to_job)) continue;
+      if (const std::uint64_t bytes = object->attr->numanode.local_memory; bytes > 0) by_id[id].memory_bytes = bytes;
     }
-    std::ranges::sort(result_.nodes_, {}, &node_info::id);
+    for (const cpu_info& cpu : result_.cpus_) by_id[cpu.node].cpus.push_back(cpu.id);
+    for (auto& [id, node] : by_id) {
+      node.id = id;
+      result_.nodes_.push_back(std::move(node));
+    }
   }
 
   void read_distances() {
@@ -128,39 +204,48 @@ class topology_reader {
       }
       hwloc_distances_release(tree(), matrix);
     }
+    const bool made_up = !result_.simulated_ && firmware_omits_distances();
     for (const node_info& from : result_.nodes_) {
       for (const node_info& to : result_.nodes_) {
-        result_.distances_.push_back(known.try_emplace({from.id, to.id}, from.id == to.id ? 10 : 20).first->second);
+        const auto [cell, missing] = known.try_emplace({from.id, to.id}, from.id == to.id ? 10 : 20);
+        result_.distances_.push_back({.value = cell->second, .assumed = (missing || made_up) && from.id != to.id});
       }
     }
   }
 
+  detail::fork_guard guard_;  // hwloc has a lock of its own.
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> tree_{nullptr, hwloc_topology_destroy};
+  std::string what_;
   topology result_;
 };
 
 topology topology::detect() {
   // hwloc reads these itself, but on a bad value it silently loads the real machine.
-  if (const char* path = std::getenv("HWLOC_XMLFILE"); path != nullptr && *path != '\0') return from_xml(path);
-  if (const char* text = std::getenv("HWLOC_SYNTHETIC"); text != nullptr && *text != '\0') return from_synthetic(text);
-  return topology_reader().read("this machine's topology");
+  const char* const path = variable("HWLOC_XMLFILE");
+  const char* const synthetic = variable("HWLOC_SYNTHETIC");
+  topology_reader reader;
+  if (path != nullptr) {
+    reader.load_xml(path);
+  } else if (synthetic != nullptr) {
+    reader.load_synthetic(synthetic);
+  } else {
+    reader.load_this_machine();
+  }
+  const bool real = reader.describes_this_host();
+  // The user may ask for a simulation inside a job whose resource manager has set the file.
+  return real && path != nullptr && synthetic != nullptr ? from_synthetic(synthetic) : reader.read(!real);
 }
 
 topology topology::from_xml(const std::string& path) {
   topology_reader reader;
-  if (hwloc_topology_set_xml(reader.tree(), path.c_str()) != 0) {
-    throw error("cannot read " + path + " as an hwloc XML topology: " + std::generic_category().message(errno));
-  }
-  return reader.read(path + " as an XML topology");
+  reader.load_xml(path);
+  return reader.read(true);
 }
 
 topology topology::from_synthetic(const std::string& description) {
-  check_synthetic_size(description);
   topology_reader reader;
-  if (hwloc_topology_set_synthetic(reader.tree(), description.c_str()) != 0) {
-    throw error("\"" + description + "\" is not an hwloc synthetic topology, such as \"numa:4 core:4 pu:1\"");
-  }
-  return reader.read("the synthetic topology \"" + description + "\"");
+  reader.load_synthetic(description);
+  return reader.read(true);
 }
 
 }  // namespace numastream

@@ -25,7 +25,7 @@ struct executor_options {
   std::optional<std::size_t> workers = std::nullopt;
   /// The CPUs to use, such as "0-15,32". Those that the process may not use are left out.
   std::optional<std::string> cpus = std::nullopt;
-  /// Where `to_array()` puts its result, and barriers their data.
+  /// Where `to_array()` puts its result, and barriers their data. The default follows the process's memory policy.
   std::optional<numastream::placement> placement = std::nullopt;
   /// The machine to plan for, in place of `topology::detect()`.
   std::optional<numastream::topology> topology = std::nullopt;

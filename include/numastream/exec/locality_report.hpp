@@ -44,6 +44,7 @@ class locality_report {
     numastream::placement placement;  ///< Of the arrays that the run made, not of those it read.
     std::size_t workers = 0;
     std::string cpus;
+    std::string memory_policy = "unknown";  ///< The process's, as `to_string(memory_policy)` writes it.
 
     friend bool operator==(const policy&, const policy&) = default;
   };
@@ -74,6 +75,8 @@ class locality_report {
   [[nodiscard]] double seconds() const noexcept { return seconds_; }
   /// True if any run had a simulated topology, whose figures are the plan and not a measurement.
   [[nodiscard]] bool simulated() const noexcept { return simulated_; }
+  /// True if any run's topology lacked distances, so that which node is nearest was a guess.
+  [[nodiscard]] bool distances_assumed() const noexcept { return distances_assumed_; }
 
   /// Everything above, with a `schema_version`.
   [[nodiscard]] std::string to_json() const;
@@ -93,6 +96,7 @@ class locality_report {
   std::uint64_t runs_ = 0;
   double seconds_ = 0;
   bool simulated_ = false;
+  bool distances_assumed_ = false;
 };
 
 /// Prints the policies, the totals, the traffic between nodes and the workers, as tables.

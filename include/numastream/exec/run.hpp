@@ -90,14 +90,14 @@ class run {
   template <class T>
   [[nodiscard]] placed_memory allocate(std::size_t count, std::optional<placement> where = std::nullopt) const {
     if (count <= endless / 2 / sizeof(T)) require_room(count * sizeof(T), "keeping a stream's elements");
-    return {count, sizeof(T), alignof(T), where.value_or(default_placement()), layout()};
+    return {count, sizeof(T), alignof(T), placement_for(where), layout()};
   }
 
  private:
   run(const run& outer, std::size_t seats) noexcept;
 
   void run_pass(const block_plan& blocks, locator home_of, block_work work) const;
-  [[nodiscard]] placement default_placement() const noexcept;
+  [[nodiscard]] placement placement_for(std::optional<placement> asked) const noexcept;
 
   const run_settings& settings_;
   const executor_state& executor_;

@@ -1,0 +1,43 @@
+#include "machine/slurm.hpp"
+
+#include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <string_view>
+
+namespace numastream::detail {
+namespace {
+
+// Zero means all that the host has. The variables are not the library's, so a bad value is no error.
+std::optional<std::size_t> number_in(const char* variable) {
+  const char* const value = std::getenv(variable);
+  const std::string_view text = value != nullptr ? value : "";
+  std::uint32_t number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (failure != std::errc{} || end != text.data() + text.size() || number == 0) return std::nullopt;
+  return number;
+}
+
+std::optional<std::size_t> cpus_on_host() {
+  const std::optional<std::size_t> count = number_in("SLURM_CPUS_ON_NODE");
+  return count ? count : number_in("SLURM_CPUS_PER_TASK");
+}
+
+}  // namespace
+
+std::optional<std::size_t> slurm_cpus() {
+  // A batch script sees this variable too, but the CPUs of all its tasks are its own.
+  const std::optional<std::size_t> per_task = number_in("SLURM_CPUS_PER_TASK");
+  return per_task && std::getenv("SLURM_STEP_NUM_TASKS") != nullptr ? per_task : cpus_on_host();
+}
+
+std::optional<std::size_t> slurm_memory_bytes() {
+  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+  if (const std::optional<std::size_t> per_host = number_in("SLURM_MEM_PER_NODE")) return *per_host * mebibyte;
+  const std::optional<std::size_t> per_cpu = number_in("SLURM_MEM_PER_CPU");
+  const std::optional<std::size_t> cpus = cpus_on_host();
+  if (per_cpu && cpus) return *per_cpu * *cpus * mebibyte;
+  return std::nullopt;
+}
+
+}  // namespace numastream::detail
