@@ -98,12 +98,19 @@ void touch_from(const std::vector<int>& cpus, std::span<std::byte> pages, std::s
 // So under `--membind` every range is bound to the same nodes. Elsewhere binding would end in an OOM kill.
 bool is_walled(const topology& machine) { return machine.memory_policy().mode == memory_policy::kind::bind; }
 
+// False if that leaves the choice of node to first touch.
+bool set_policy_for(int node, std::span<std::byte> pages, const topology& machine) {
+  if (!is_walled(machine)) return set_range_policy(pages, {memory_policy::kind::preferred, {node}});
+  if (!set_range_policy(pages, machine.memory_policy())) return false;
+  if (machine.memory_policy().nodes.size() == 1) return true;
+  // Some kernels ignore a home node for huge pages, so it is only for a node that no thread can touch from.
+  if (!machine.node(node).cpus.empty() || !set_home_node(pages, node)) return false;
+  madvise(pages.data(), pages.size(), MADV_NOHUGEPAGE);
+  return true;
+}
+
 void put_on(int node, std::span<std::byte> pages, const topology& machine) {
-  const memory_policy& wall = machine.memory_policy();
-  const bool placed = is_walled(machine)
-                          ? set_range_policy(pages, wall) && (wall.nodes.size() == 1 || set_home_node(pages, node))
-                          : set_range_policy(pages, {memory_policy::kind::preferred, {node}});
-  if (!placed) touch_from(cpus_nearest_to(node, machine), pages, 0, 1);
+  if (!set_policy_for(node, pages, machine)) touch_from(cpus_nearest_to(node, machine), pages, 0, 1);
 }
 
 void interleave(const std::vector<int>& nodes, std::span<std::byte> pages, const topology& machine) {

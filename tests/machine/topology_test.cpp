@@ -74,7 +74,10 @@ TEST(topology, runs_on_the_machines_in_the_topologies_folder) {
     ns::locality_report report;
     EXPECT_EQ(ns::from(data).on(exec).measure(report).sum(), (1L << 22) * ((1L << 23) + 1));
     EXPECT_TRUE(report.simulated());
-    EXPECT_GT(report.local_share(), 0.95) << report;
+    const auto has_memory = [&](const ns::cpu_info& cpu) { return exec.topology().node(cpu.node).memory_bytes > 0; };
+    if (std::ranges::all_of(exec.topology().cpus(), has_memory)) {
+      EXPECT_GT(report.local_share(), 0.95) << report;
+    }
     for (const auto& [nodes, bytes] : report.traffic()) EXPECT_FALSE(exec.topology().node(nodes.first).cpus.empty());
   }
   EXPECT_GT(machines, 0);
@@ -119,8 +122,8 @@ TEST(cgroup, takes_the_tightest_quota_of_either_version) {
 }
 
 TEST(placement, reads_what_it_writes) {
-  for (const auto where :
-       {ns::placement::partitioned, ns::placement::interleaved, ns::placement::caller, ns::placement::on_node(70)}) {
+  for (const auto where : {ns::placement::partitioned, ns::placement::interleaved, ns::placement::caller,
+                           ns::placement::inherited, ns::placement::on_node(70)}) {
     EXPECT_EQ(ns::placement::parse(to_string(where)), where);
   }
   for (const char* text : {"", "on_node", "on_node(-1)", "on_node(1", "on_node(x)"}) {

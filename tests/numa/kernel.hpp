@@ -42,9 +42,9 @@ inline std::map<int, double> shares_of(const void* data, std::size_t bytes) {
   return shares;
 }
 
-inline std::vector<int> allowed_cpus() {
+inline std::vector<int> allowed_cpus(pid_t thread = 0) {
   cpu_set_t mask;
-  sched_getaffinity(0, sizeof mask, &mask);
+  sched_getaffinity(thread, sizeof mask, &mask);
   std::vector<int> cpus;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);

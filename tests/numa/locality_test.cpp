@@ -3,15 +3,12 @@
 
 #include <atomic>
 #include <cmath>
-#include <filesystem>
 #include <fstream>
-#include <mutex>
 #include <numeric>
 #include <random>
-#include <set>
 #include <thread>
 
-#include "numa/kernel.hpp"
+#include "numa/guest.hpp"
 #include "numastream/numastream.hpp"
 #include "support/child_process.hpp"
 #include "support/deny_system_calls.hpp"
@@ -20,21 +17,8 @@
 namespace {
 
 namespace ns = numastream;
-using testing::DoubleNear;
 using testing::ElementsAre;
-using testing::Pair;
-using u64 = std::uint64_t;
-
-constexpr u64 per_page = kernel::page_bytes / sizeof(u64);
-constexpr u64 count = u64{1} << 23U;
-
-ns::placed_array<u64> numbers(const ns::executor& exec, ns::placement where, u64 size = count) {
-  return ns::range(u64{0}, size).on(exec).to_array(where);
-}
-
-std::map<int, double> shares_of(std::span<const u64> data) { return kernel::shares_of(data.data(), data.size_bytes()); }
-
-auto share(int node, double expected) { return Pair(node, DoubleNear(expected, 0.02)); }
+using namespace guest;
 
 // The share of pages that a callback saw from their own node. The report must agree within 3 points, cell by cell.
 double local_share(std::span<const u64> data, const ns::executor& exec, bool ordered = false) {
@@ -79,19 +63,13 @@ void migrate(std::span<u64> data, const std::function<int(std::size_t page)>& ta
   }
 }
 
-void enter_cgroup(const std::string& name, const std::map<std::string, std::string>& limits) {
-  const std::filesystem::path group = "/sys/fs/cgroup/" + name;
-  std::filesystem::create_directory(group);
-  for (const auto& [file, value] : limits) ASSERT_TRUE(std::ofstream(group / file) << value << std::flush) << file;
-  ASSERT_TRUE(std::ofstream(group / "cgroup.procs") << getpid() << std::flush);
-}
-
 TEST(paper, topology_matches_the_guest) {
   const ns::topology machine = ns::topology::detect();
   ASSERT_EQ(machine.nodes().size(), 4);
   EXPECT_THAT(machine.node(2).cpus, ElementsAre(8, 9, 10, 11));
   EXPECT_EQ(machine.distance(0, 1), 16);
   EXPECT_EQ(machine.distance(0, 3), 22);
+  EXPECT_FALSE(machine.distances_assumed());
   EXPECT_FALSE(machine.simulated());
 }
 
@@ -179,19 +157,6 @@ TEST(paper, a_plain_vector_gets_its_homes_from_the_kernel) {
   ns::from(data).on(exec).for_each(
       [&](u64 value) { elsewhere += value % per_page == 0 && kernel::current_node() != 3; });
   EXPECT_EQ(elsewhere, 0);
-}
-
-// The CPU masks of as many workers as run at once, each as its first CPU and its width.
-std::multiset<std::pair<int, std::size_t>> masks_under(const ns::executor& exec) {
-  std::mutex mutex;
-  std::multiset<std::pair<int, std::size_t>> masks;
-  support::rendezvous everyone(exec.workers());
-  ns::range(0, exec.workers()).on(exec).for_each([&](std::size_t /*i*/) {
-    EXPECT_TRUE(everyone.meet());
-    const std::scoped_lock lock(mutex);
-    masks.emplace(kernel::allowed_cpus().front(), kernel::allowed_cpus().size());
-  });
-  return masks;
 }
 
 TEST(paper, sixteen_workers_run_at_once_pinned_as_asked) {

@@ -6,7 +6,7 @@
 namespace {
 
 // Automatic NUMA balancing hides unbound pages from `move_pages`, and moves them, whenever it likes. These tests
-// compare the library with the kernel page by page, so they switch it off. The command's guest tests leave it on.
+// compare the library with the kernel page by page, so they switch it off, except for those that are about it.
 class steady_pages : public testing::Environment {
   void SetUp() override {
     ASSERT_NE(std::getenv("NUMASTREAM_GUEST"), nullptr) << "these tests run only under tests/guest/run";
