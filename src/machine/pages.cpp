@@ -1,7 +1,8 @@
 #include "machine/pages.hpp"
 
+#include <fcntl.h>
+#include <numa.h>
 #include <numaif.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 #include <map>
 #include <mutex>
 
+#include "machine/fork_guard.hpp"
+#include "machine/kernel_policy.hpp"
 #include "numastream/machine/topology.hpp"
 
 namespace numastream::detail {
@@ -25,15 +28,46 @@ struct plan_registry {
 
 // Never destroyed, since static arrays may outlive it.
 plan_registry& plans() {
-  static auto* const registry = new plan_registry;
-  return *registry;
+  static constinit std::atomic<plan_registry*> registry{nullptr};
+  return made_once(registry);
 }
+
+struct plans_lock {
+  fork_guard guard;
+  std::scoped_lock<std::mutex> lock{plans().mutex};
+};
 
 int ask_kernel(std::span<const void*> addresses, std::span<int> nodes) noexcept {
   if (move_pages(0, addresses.size(), const_cast<void**>(addresses.data()), nullptr, nodes.data(), 0) == 0) return 0;
   const int failure = errno;
   std::ranges::fill(nodes, no_node);
   return failure;
+}
+
+// Two bits of a page's entry in /proc/self/pagemap.
+constexpr std::uint64_t is_mapped = std::uint64_t{1} << 63U;
+constexpr std::uint64_t is_mapped_only_here = std::uint64_t{1} << 56U;
+
+std::uint64_t page_map_entry(int page_map, const void* address) noexcept {
+  std::uint64_t entry = 0;
+  const auto offset = static_cast<off_t>(reinterpret_cast<std::uintptr_t>(address) / page_bytes() * sizeof entry);
+  return pread(page_map, &entry, sizeof entry, offset) == sizeof entry ? entry : 0;
+}
+
+// Automatic NUMA balancing marks pages to learn who uses them, and some kernels hide a marked page from move_pages.
+// Any access clears the mark, but a plain one would also move the page here. Pages that are not mapped are left alone.
+void find_marked_pages(std::span<const void*> addresses, std::span<int> nodes) noexcept {
+  const int page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+  if (page_map < 0) return;
+  migration_block migration;
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    const std::uint64_t entry = nodes[i] < 0 ? page_map_entry(page_map, addresses[i]) : 0;
+    if ((entry & is_mapped) == 0 || range_wants_balancing(addresses[i]) || !migration.begin()) continue;
+    nodes[i] = fault_in_page(addresses[i]);
+    // A shared page may be the kernel's page of zeros, which move_pages knows to be on no node of the program's.
+    if ((entry & is_mapped_only_here) == 0) ask_kernel(addresses.subspan(i, 1), nodes.subspan(i, 1));
+  }
+  close(page_map);
 }
 
 int planned_node(std::uintptr_t address) {
@@ -49,35 +83,33 @@ int planned_node(std::uintptr_t address) {
 
 }  // namespace
 
-std::size_t page_bytes() noexcept {
-  static const auto bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  return bytes;
-}
+std::size_t page_bytes() noexcept { return static_cast<std::size_t>(getpagesize()); }
 
 int query_page_nodes(std::span<const void*> addresses, std::span<int> nodes) noexcept {
   if (const int failure = ask_kernel(addresses, nodes); failure != 0) return failure;
-  // Automatic NUMA balancing hides a page from this query until its next access, so make one and ask again.
-  bool touched = false;
-  for (std::size_t i = 0; i < addresses.size(); ++i) {
-    if (nodes[i] >= 0 || addresses[i] == nullptr) continue;
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(addresses[i]) % page_bytes();
-    touched |= madvise(const_cast<char*>(static_cast<const char*>(addresses[i]) - offset), 1, MADV_POPULATE_READ) == 0;
+  if (numa_max_node() > 0 && std::ranges::any_of(nodes, [](int node) { return node < 0; })) {
+    find_marked_pages(addresses, nodes);
   }
-  return touched ? ask_kernel(addresses, nodes) : 0;
+  return 0;
+}
+
+int fault_in_page(const void* address) noexcept {
+  int node = no_node;
+  return get_mempolicy(&node, nullptr, 0, const_cast<void*>(address), MPOL_F_NODE | MPOL_F_ADDR) == 0 ? node : no_node;
 }
 
 void remember_plan(const void* start, std::size_t bytes, page_plan plan) {
-  const std::scoped_lock lock(plans().mutex);
+  const plans_lock lock;
   plans().by_start[reinterpret_cast<std::uintptr_t>(start)] = {bytes, std::move(plan)};
 }
 
 void forget_plan(const void* start) noexcept {
-  const std::scoped_lock lock(plans().mutex);
+  const plans_lock lock;
   plans().by_start.erase(reinterpret_cast<std::uintptr_t>(start));
 }
 
 void planned_page_nodes(std::span<const void*> addresses, std::span<int> nodes) {
-  const std::scoped_lock lock(plans().mutex);
+  const plans_lock lock;
   std::ranges::transform(addresses, nodes.begin(),
                          [](const void* address) { return planned_node(reinterpret_cast<std::uintptr_t>(address)); });
 }

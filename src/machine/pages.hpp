@@ -12,8 +12,12 @@ inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 std::size_t page_bytes() noexcept;
 
 /// Asks the kernel which node holds each address. A page that it cannot place gets a negative number.
-/// Returns the errno if it refuses to answer at all, and otherwise 0.
+/// It maps no page and moves none. Returns the errno if it refuses to answer at all, and otherwise 0.
 int query_page_nodes(std::span<const void*> addresses, std::span<int> nodes) noexcept;
+
+/// Has the kernel read a page as this thread would, without the risk of a signal. Gives its node, or `no_node` and
+/// errno.
+int fault_in_page(const void* address) noexcept;
 
 /// Where a mapping's pages are meant to be: stretches that each belong to a node, or stripes over `nodes`.
 struct page_plan {

@@ -23,24 +23,26 @@ constexpr int not_probed = no_node - 1;
 /// One page of a file. It is never touched, so a truncated file cannot raise SIGBUS.
 class mapped_page {
  public:
-  mapped_page(const file& input, std::uint64_t offset, int flags)
-      : address_(::mmap(nullptr, 1, PROT_READ, MAP_SHARED | flags, input.descriptor(), static_cast<off_t>(offset))) {}
+  mapped_page(const file& input, std::uint64_t offset)
+      : address_(::mmap(nullptr, 1, PROT_READ, MAP_SHARED, input.descriptor(), static_cast<off_t>(offset))) {}
   mapped_page(const mapped_page&) = delete;
   mapped_page& operator=(const mapped_page&) = delete;
   ~mapped_page() {
     if (address_ != MAP_FAILED) ::munmap(address_, 1);
   }
 
+  [[nodiscard]] bool is_mapped() const { return address_ != MAP_FAILED; }
+
   [[nodiscard]] bool said_to_be_resident() const {
     unsigned char state = 0;
-    return address_ != MAP_FAILED && ::mincore(address_, 1, &state) == 0 && (state & 1U) != 0;
+    return is_mapped() && ::mincore(address_, 1, &state) == 0 && (state & 1U) != 0;
   }
 
-  /// Returns an errno, or 0.
-  int find_node(int& node) const {
-    node = no_node;
-    const void* address = address_;
-    return address_ == MAP_FAILED ? errno : query_page_nodes({&address, 1}, {&node, 1});
+  /// For a page that is cached, since it would read one that is not. Gives `no_node` and errno if the kernel refuses.
+  [[nodiscard]] int find_node() const {
+    // Mapping a cached page can otherwise start the next readahead, onto this thread's node.
+    const bool ready = is_mapped() && ::madvise(address_, 1, MADV_RANDOM) == 0;
+    return ready ? fault_in_page(address_) : no_node;
   }
 
  private:
@@ -65,19 +67,17 @@ bool reads_without_waiting(const file& input, std::uint64_t offset) {
 }
 
 bool is_cached(const file& input, std::uint64_t page) {
-  if (!mapped_page(input, page, 0).said_to_be_resident()) return false;
+  if (!mapped_page(input, page).said_to_be_resident()) return false;
   // To a user who cannot write the file, mincore calls every page resident, even far past its end.
   constexpr std::uint64_t far_past_the_end = std::uint64_t{1} << 60U;
-  return !mapped_page(input, far_past_the_end, 0).said_to_be_resident() || reads_without_waiting(input, page);
+  return !mapped_page(input, far_past_the_end).said_to_be_resident() || reads_without_waiting(input, page);
 }
 
 }  // namespace
 
 int cached_node(const file& input, std::uint64_t offset, std::uint64_t size) {
   const std::uint64_t page = some_page(offset, size);
-  int node = no_node;
-  if (is_cached(input, page)) mapped_page(input, page, MAP_POPULATE).find_node(node);
-  return std::max(node, no_node);
+  return is_cached(input, page) ? mapped_page(input, page).find_node() : no_node;
 }
 
 cache_homes::cache_homes(const run& owner, std::size_t positions, std::size_t smallest_region)
@@ -105,14 +105,19 @@ void cache_meter::locate(const file& input, std::uint64_t offset, std::uint64_t 
   const struct stat status = input.status();
   if (std::exchange(inode_, status.st_ino) == status.st_ino && offset - asked_at_ < trusted_for_) return;
   const int previous = node_;
-  const int failure = mapped_page(input, some_page(offset, size), MAP_POPULATE).find_node(node_);
+  const std::uint64_t page = some_page(offset, size);
+  const mapped_page probe(input, page);
+  // It has just been read, so mincore is right about it even where it calls every page resident.
+  const bool evicted = probe.is_mapped() && !probe.said_to_be_resident();
+  node_ = evicted ? no_node : probe.find_node();
+  const int failure = errno;
   asked_at_ = offset;
   trusted_for_ = node_ == previous ? static_cast<std::uint64_t>(status.st_size) / 256 : 0;
-  if (failure != 0) {
-    why_unknown_ =
-        "the kernel refused to locate the page cache (mmap, move_pages): " + std::generic_category().message(failure);
-  } else if (node_ < 0) {
+  if (evicted) {
     why_unknown_ = "the file's pages were no longer in the page cache";
+  } else if (node_ < 0) {
+    why_unknown_ = "the kernel refused to locate the page cache (mmap, get_mempolicy): " +
+                   std::generic_category().message(failure);
   }
 }
 
