@@ -1,6 +1,7 @@
 #include "numastream/exec/executor.hpp"
 
 #include "exec/executor_state.hpp"
+#include "machine/fork_guard.hpp"
 
 namespace numastream {
 
@@ -10,8 +11,8 @@ executor::executor(const executor_options& options) : state_(std::make_shared<de
 
 const executor& executor::standard() {
   // Never destroyed, so that destructors of statics can still run pipelines.
-  static const executor* const instance = new executor;
-  return *instance;
+  static constinit std::atomic<executor*> instance{nullptr};
+  return detail::made_once(instance);
 }
 
 affinity executor::affinity() const noexcept { return state_->affinity; }

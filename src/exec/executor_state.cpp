@@ -1,13 +1,21 @@
 #include "exec/executor_state.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <map>
+#include <mutex>
 #include <tuple>
+#include <utility>
 
+#include "exec/arena.hpp"
+#include "machine/fork_guard.hpp"
+#include "machine/job_limits.hpp"
+#include "machine/kernel_policy.hpp"
+#include "machine/process_mask.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream::detail {
@@ -47,6 +55,28 @@ std::optional<std::size_t> memory_budget(const executor_options& options) {
 std::string folder_for_spills(const executor_options& options) {
   if (options.spill_folder == "") throw error("the spill folder must have a name");
   return setting(options.spill_folder, "TMPDIR", [](const char* text) { return text; }).value_or("/tmp");
+}
+
+// What must be done before any run pins a thread.
+void prepare_process() {
+  static std::mutex mutex;
+  static bool prepared = false;
+  const fork_guard guard;
+  const std::scoped_lock lock(mutex);
+  const cpu_mask cpus = job_cpus().value | mask_of_thread(getpid());
+  if (!std::exchange(prepared, true)) size_onetbb_for(cpus);
+  start_mask_witness(cpus);
+}
+
+worker_layout lay_out_workers(const executor_options& options) {
+  prepare_process();
+  topology machine = options.topology ? *options.topology : topology::detect();
+  std::optional<std::size_t> most = setting(options.workers, "NUMASTREAM_WORKERS", parse_workers);
+  if (!machine.simulated()) {
+    most = std::min(most.value_or(machine.cpus().size()), 1 + affordable_helpers());
+    if (const auto allocated = allocated_cpus()) most = std::min(*most, allocated->value);
+  }
+  return {std::move(machine), most, setting(options.cpus, "NUMASTREAM_CPUS", checked_cpu_list)};
 }
 
 // `--membind` says only where pages may not go, and the topology already leaves that memory out.
@@ -94,14 +124,14 @@ std::vector<cpu_mask> worker_masks(const worker_layout& layout, affinity policy)
 executor_state::executor_state(const executor_options& options)
     : affinity(setting(options.affinity, "NUMASTREAM_AFFINITY", parse_affinity).value_or(affinity::node)),
       stealing(setting(options.stealing, "NUMASTREAM_STEALING", parse_stealing).value_or(stealing::nearest)),
-      layout(options.topology ? *options.topology : topology::detect(),
-             setting(options.workers, "NUMASTREAM_WORKERS", parse_workers),
-             setting(options.cpus, "NUMASTREAM_CPUS", checked_cpu_list)),
+      layout(lay_out_workers(options)),
       placement(setting(options.placement, "NUMASTREAM_PLACEMENT", placement::parse)
                     .value_or(default_placement(layout.machine().memory_policy()))),
       cpu_list(format_cpu_list(layout.cpus())),
       memory(memory_budget(options)),
       spill_folder(folder_for_spills(options)),
+      blocks_migration(affinity != affinity::none && !layout.machine().simulated() && layout.teams().size() > 1 &&
+                       automatic_balancing_is_on()),
       masks_(worker_masks(layout, affinity)) {
   const topology& machine = layout.machine();
   if (placement.which() == placement::kind::on_node) static_cast<void>(machine.node(placement.node()));

@@ -28,6 +28,9 @@ struct executor_state {
   std::string cpu_list;
   std::optional<std::size_t> memory;
   std::string spill_folder;
+  /// Whether workers must keep automatic NUMA balancing from moving what they read. Work goes to the data, and a
+  /// stolen block would otherwise take its pages to the thief's node for good.
+  bool blocks_migration;
   /// For each team, the teams that have a queue: its own first, then by distance. A team without memory has none,
   /// and shares that of the memory it works on.
   std::vector<std::vector<std::size_t>> queues_by_distance;

@@ -1,11 +1,14 @@
 #include "exec/notice_board.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "exec/arena.hpp"
+#include "machine/process_mask.hpp"
 #include "numastream/exec/pace.hpp"
 
 namespace numastream::detail {
@@ -38,6 +41,23 @@ constinit std::array<board_slot, slot_count> board;
 alignas(64) constinit std::atomic<std::size_t> slots_used{0};
 // Helpers that are queued or watching. Capping them keeps those that never start from piling up.
 alignas(64) constinit std::atomic<std::size_t> idle_helpers{0};
+
+// A child has none of oneTBB's threads, but has any lock that one of them held. So once the board has been used, a
+// child's callers work alone.
+constinit bool helpers_are_gone = false;
+[[maybe_unused]] const int registered =
+    pthread_atfork(nullptr, nullptr, [] { helpers_are_gone = slots_used.load() > 0; });
+
+// A process that has been moved to fewer CPUs uses fewer helpers, but always one, which notices when it is moved back.
+std::size_t helpers_that_fit(std::size_t wanted) noexcept {
+  return helpers_are_gone ? 0 : std::min(wanted, std::max<std::size_t>(last_imposed_cpu_count(), 2) - 1);
+}
+
+// oneTBB starts each worker with the mask that the process had at its first use.
+void enter_process_mask() noexcept {
+  const cpu_mask own = mask_of_thread(0);
+  if (const cpu_mask allowed = follow_process(own); allowed != own) set_mask_of_thread(0, allowed);
+}
 
 void watch() noexcept;
 
@@ -78,6 +98,7 @@ bool visit(board_slot& slot, std::uint64_t state) noexcept {
 }
 
 void watch() noexcept {
+  enter_process_mask();
   std::array<std::uint64_t, slot_count> seen{};
   for (int look = 0; look < looks_before_leaving; ++look) {
     for (std::size_t i = 0; i < slots_used.load(); ++i) {
@@ -93,8 +114,8 @@ void watch() noexcept {
 
 }  // namespace
 
-notice::notice(std::size_t helpers) noexcept : helpers_(helpers) {
-  for (std::size_t i = 0; helpers > 0 && i < slot_count; ++i) {
+notice::notice(std::size_t helpers) noexcept : helpers_(helpers_that_fit(helpers)) {
+  for (std::size_t i = 0; helpers_ > 0 && i < slot_count; ++i) {
     std::uint64_t state = board[i].state.load();
     if ((state & board_slot::taken) != 0) continue;
     if (!board[i].state.compare_exchange_strong(state, state | board_slot::taken)) continue;

@@ -27,7 +27,7 @@ class notice {
   [[nodiscard]] signal_ring* signals() const noexcept;
 
   /// `help` must not throw, and returns when there is nothing left to give a new helper. An urgent run is joined at
-  /// once. Call it before pinning, because a thread that oneTBB starts inherits its creator's CPU mask.
+  /// once. Call it before a `migration_block`, because a thread that oneTBB starts inherits its creator's policy.
   void post(const function_ref<void()>& help, bool urgent) noexcept;
 
  private:

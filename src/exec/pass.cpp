@@ -1,12 +1,15 @@
 #include "exec/pass.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "exec/exit_watch.hpp"
 #include "exec/floating_point_mode.hpp"
 #include "exec/lower_to.hpp"
 #include "exec/notice_board.hpp"
 #include "exec/supervisor.hpp"
+#include "machine/kernel_policy.hpp"
 
 namespace numastream::detail {
 namespace {
@@ -24,7 +27,8 @@ bool inside_block() noexcept { return working; }
 /// A thread, while it holds a seat.
 class pass::worker {
  public:
-  worker(pass& owner, std::size_t seat, thread_pin& pin) : pass_(owner), pin_(pin) {
+  worker(pass& owner, std::size_t seat, thread_pin& pin, migration_block& migration)
+      : pass_(owner), pin_(pin), migration_(migration) {
     // A sequential run's only seat is wherever its caller is.
     const std::size_t number = owner.seats_.size() == 1 ? owner.executor_.closest_worker() : seat;
     team_ = owner.executor_.layout.workers()[number].team;
@@ -43,6 +47,8 @@ class pass::worker {
   bool run_next_claim(scheduling_cost& spent) {
     const std::span<const std::size_t> queues = pass_.queues_for(team_);
     const bool alone = !pass_.helped_.load(std::memory_order_relaxed);
+    // A short run, which ends before any helper comes, is spared the system calls.
+    if (pass_.blocks_migration_ && (!alone || pass_.plan_.size() >= surely_long)) migration_.begin();
     for (std::size_t& drained = pass_.seats_[at_.seat].queues_drained; drained < queues.size(); ++drained) {
       block_queues::claim claim = pass_.queues_.take(queues[drained], at_.pace->next_step(), alone, spent);
       if (claim.begin < claim.end) {
@@ -103,6 +109,7 @@ class pass::worker {
 
   pass& pass_;
   thread_pin& pin_;
+  migration_block& migration_;
   std::size_t team_ = 0;
   block at_;
 };
@@ -117,7 +124,8 @@ pass::pass(const executor_state& executor, std::size_t seats, const block_plan& 
       meters_(meters),
       stop_(stop),
       seats_(working ? 1 : seats),
-      nested_(working) {
+      nested_(working),
+      blocks_migration_(executor.blocks_migration && seats_.size() > 1) {
   if (seats_.size() == 1 || executor.layout.teams().size() == 1 || executor.stealing == stealing::any) return;
   if (plan.order() != block_order::in_order) queues_.divide_by_home(executor, home_of);
   follows_homes_ = plan.order() == block_order::in_order && executor.stealing == stealing::none;
@@ -127,7 +135,10 @@ void pass::complete() {
   {
     const bool rotates = executor_.layout.machine().simulated();
     const femode_t callers_mode = current_floating_point_mode();
+    const auto abandon = [this] { abandon_from(0); };
     const auto join = [&] {
+      ++threads_working_;
+      const exit_watch watch(threads_working_, abandon);
       const scoped_floating_point_mode as_the_caller(&callers_mode);
       if (!helped_.load()) helped_ = true;
       take_part(rotates);
@@ -136,6 +147,8 @@ void pass::complete() {
     notice request(std::min(seats_.size(), plan_.count()) - 1);
     signals_ = request.signals();
     request.post(help, plan_.size() >= surely_long && plan_.order() != block_order::in_order);
+    std::optional<exit_watch> watch;
+    if (signals_ != nullptr) watch.emplace(threads_working_, abandon);
     take_part(rotates);
   }
   if (stop_.possible()) stop_();
@@ -190,9 +203,10 @@ scheduling_cost pass::take_part(bool rotates) noexcept {
   scheduling_cost spent;
   const bool was_working = std::exchange(working, true);
   thread_pin pin;
+  migration_block migration;
   for (std::size_t number = claim_seat(spent); number != no_seat; number = claim_seat(spent)) {
     try {
-      worker seated(*this, number, pin);
+      worker seated(*this, number, pin, migration);
       while (seated.run_next_claim(spent) && !rotates) {
       }
       seated.leave();

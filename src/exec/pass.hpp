@@ -65,11 +65,13 @@ class pass {
   signal_ring* signals_ = nullptr;
   std::vector<seat> seats_;
   bool nested_;
+  bool blocks_migration_;
   bool follows_homes_ = false;
   std::atomic<bool> helped_{false};
   cutoff cutoff_;
 
   alignas(64) std::atomic<std::size_t> simulated_turn_{0};
+  std::atomic<std::size_t> threads_working_{1};  // The caller, and the helpers that have joined it.
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
   std::size_t failed_block_ = endless;

@@ -3,12 +3,14 @@
 #include <mutex>
 
 #include "exec/process_report.hpp"
+#include "machine/fork_guard.hpp"
 
 namespace numastream::detail {
 namespace {
 
 void deliver(const locality_report& addition, const run_settings& settings) {
   static std::mutex mutex;
+  const fork_guard guard;
   const std::scoped_lock lock(mutex);
   if (settings.report != nullptr) *settings.report += addition;
   add_to_process_report(settings.name, addition);

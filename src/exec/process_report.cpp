@@ -3,15 +3,18 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <system_error>
 
 #include "exec/report_json.hpp"
+#include "machine/fork_guard.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream::detail {
@@ -64,7 +67,11 @@ process_report* create() {
 }
 
 process_report* instance() {
+  static constinit std::atomic<bool> known{false};
+  std::optional<fork_guard> guard;  // A static's initialisation holds a lock.
+  if (!known.load(std::memory_order_acquire)) guard.emplace();
   static process_report* const report = create();
+  if (guard) known = true;
   return report;
 }
 
@@ -72,6 +79,7 @@ void write_at_exit() {
   process_report& report = *instance();
   // A forked child that ran nothing must not pass its parent's figures off as its own.
   if (report.owner != getpid()) return;
+  const fork_guard guard;
   const std::scoped_lock lock(report.mutex);
   nlohmann::ordered_json json = report_json(report.total);
   json["phases"] = nlohmann::ordered_json::array();
@@ -88,6 +96,7 @@ bool process_report_wanted() { return instance() != nullptr; }
 void add_to_process_report(const std::string& phase, const locality_report& addition) {
   process_report* const report = instance();
   if (report == nullptr) return;
+  const fork_guard guard;
   const std::scoped_lock lock(report->mutex);
   if (std::exchange(report->owner, getpid()) != getpid()) {
     report->total = {};

@@ -10,6 +10,7 @@
 #include <new>
 #include <string_view>
 
+#include "machine/process_mask.hpp"
 #include "numastream/error.hpp"
 #include "numastream/machine/topology.hpp"
 
@@ -78,13 +79,17 @@ int current_node() noexcept {
 }
 
 thread_pin::~thread_pin() {
-  if (moved_) set_mask_of_thread(0, original_);
+  // The process may have been moved while this thread was pinned.
+  if (moved_) set_mask_of_thread(0, follow_process(original_));
   if (outermost_) mask_before_pinning = nullptr;
 }
 
 void thread_pin::confine_to(const cpu_mask& cpus) noexcept {
   const cpu_mask current = mask_of_thread(0);
-  if ((current & ~cpus).none() || !set_mask_of_thread(0, cpus) || moved_) return;
+  if ((current & ~cpus).none()) return;
+  // CPUs that the thread has are the process's for sure, which saves asking.
+  const cpu_mask allowed = (cpus & ~current).none() ? cpus : within_process(cpus);
+  if (allowed == current || !set_mask_of_thread(0, allowed) || moved_) return;
   std::construct_at(&original_, current);
   moved_ = true;
   outermost_ = mask_before_pinning == nullptr;

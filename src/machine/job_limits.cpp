@@ -84,7 +84,7 @@ std::optional<resource_limit<std::size_t>> spare_threads() {
   lower_to(cgroup_spare_tasks(), "the cgroup's pids.max");
   lower_to(threads_left_to_user(), "the limit on processes (ulimit -u)");
   for (const memory_bound& bound : address_space_bounds()) {
-    lower_to(bound.free / worker_stack_bytes().value, bound.origin);
+    lower_to(bound.free / usual_stack_bytes, bound.origin);
   }
   return least;
 }

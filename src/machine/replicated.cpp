@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "machine/cpu_mask.hpp"
+#include "machine/job_limits.hpp"
 #include "machine/kernel_policy.hpp"
 
 namespace numastream::detail {
@@ -50,22 +51,28 @@ replicas::replicas(const topology& machine, std::size_t size, std::size_t alignm
   std::vector<std::jthread> threads;
   std::promise<void> all_done;  // Its destructor lets them go.
   const std::shared_future<void> dismissal = all_done.get_future();
+  // Where the job may not start that many, the caller goes from node to node.
+  const std::optional<resource_limit<std::size_t>> spare = spare_threads();
+  const bool on_own_threads = !spare || spare->value >= cpus_by_memory.size();
+  const bool sets_policy = on_own_threads && machine.memory_policy().mode != memory_policy::kind::bind;
   for (const auto& [node, cpus] : cpus_by_memory) {
-    std::packaged_task<replica()> make_there([&make, &machine, memory = node, mask = mask_of(cpus)] {
+    std::packaged_task<replica()> make_there([&make, sets_policy, memory = node, mask = mask_of(cpus)] {
       thread_pin pin;
       pin.confine_to(mask);
-      // Under `--membind`, or where this is denied, first touch does the same job.
-      if (machine.memory_policy().mode != memory_policy::kind::bind) {
-        set_thread_policy({memory_policy::kind::preferred, {memory}});
-      }
+      // Without it, as under `--membind` or where it is denied, first touch does the same job.
+      if (sets_policy) set_thread_policy({memory_policy::kind::preferred, {memory}});
       return_free_pages();
       return make(placement::on_node(memory), false);
     });
     std::future<replica> made = make_there.get_future();
-    threads.emplace_back([task = std::move(make_there), dismissal]() mutable {
-      task();
-      dismissal.wait();
-    });
+    if (on_own_threads) {
+      threads.emplace_back([task = std::move(make_there), dismissal]() mutable {
+        task();
+        dismissal.wait();
+      });
+    } else {
+      make_there();
+    }
     copies_.push_back(made.get());
     for (const int cpu : cpus) by_cpu_[static_cast<std::size_t>(cpu)] = copies_.back().object.get();
   }

@@ -21,7 +21,7 @@ class run;
 struct executor_options {
   std::optional<numastream::affinity> affinity = std::nullopt;
   std::optional<numastream::stealing> stealing = std::nullopt;
-  /// An upper bound. There is never more than one worker per usable CPU, nor more than the cgroup's quota.
+  /// An upper bound. There is never more than one worker per usable CPU, nor more than `job_limits` allow.
   std::optional<std::size_t> workers = std::nullopt;
   /// The CPUs to use, such as "0-15,32". Those that the process may not use are left out.
   std::optional<std::string> cpus = std::nullopt;
@@ -36,7 +36,7 @@ struct executor_options {
   std::optional<std::string> spill_folder = std::nullopt;
 };
 
-/// A policy for running pipelines. It owns no threads: runs borrow the caller and oneTBB's workers.
+/// A policy for running pipelines. It owns no workers: runs borrow the caller and oneTBB's workers.
 /// Copies are cheap, and any number of threads may use one at once.
 class executor {
  public:
