@@ -75,11 +75,14 @@ TEST(fork, a_child_runs_pipelines_whatever_other_threads_were_doing) {
         for (int round = 0; !stop.stop_requested(); ++round) use_the_library(round);
       });
     }
-    for (int i = 0; i < 200; ++i) {
+    const std::jthread inside_onetbb([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+    });
+    for (int i = 0; i < 100; ++i) {
       const pid_t child = fork();
       if (child == 0) {
         alarm(60);
-        _exit(use_the_library(0) ? 0 : 1);
+        _exit(use_the_library(0) && ns::range(0, 1 << 16).on(support::simulated(16)).sum() > 0 ? 0 : 1);
       }
       int status = -1;
       waitpid(child, &status, 0);
@@ -118,8 +121,13 @@ TEST(exit, on_the_caller_stops_the_helpers_before_statics_die) {
   exit_in_a_callback([](bool on_caller) { return on_caller; });
 }
 
-TEST(exit, on_the_helpers_stops_the_caller_before_statics_die) {
-  exit_in_a_callback([](bool on_caller) { return !on_caller; });
+TEST(exit, on_a_helper_stops_the_others_before_statics_die) {
+  std::atomic<bool> called = false;
+  exit_in_a_callback([&](bool on_caller) { return !on_caller && !called.exchange(true); });
+}
+
+TEST(exit, on_every_worker_at_once) {
+  exit_in_a_callback([](bool /*on_caller*/) { return true; });
 }
 
 TEST(exit, does_not_wait_for_ever_for_a_blocked_callback) {

@@ -123,11 +123,13 @@ TEST(paper_limits, ulimit_u_gives_fewer_workers) {
   });
 }
 
-TEST(paper_limits, a_run_works_alone_if_no_thread_can_start_any_more) {
+TEST(paper_limits, a_limit_that_comes_after_the_executor_is_kept_too) {
   in_child_process([] {
     const ns::executor exec;
-    enter_cgroup("one-task", {{"pids.max", "1"}});
-    EXPECT_EQ(ns::range_closed(1L, 1'000'000L).on(exec).sum(), 500'000'500'000);
+    enter_cgroup("four-tasks", {{"pids.max", "4"}});
+    support::rendezvous two(2);
+    ns::range(0, 1 << 16).on(exec).for_each([&](int /*i*/) { two.meet(); });
+    EXPECT_TRUE(two.met());
   });
 }
 
