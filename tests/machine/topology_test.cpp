@@ -23,7 +23,7 @@ std::vector<int> cpus_of(const ns::worker_layout& layout) {
 }
 
 TEST(topology, describes_a_synthetic_machine) {
-  const auto machine = ns::topology::from_synthetic("pack:2 numa:2(memory=1GiB) core:2 pu:2");
+  const auto machine = ns::topology::from_synthetic("pack:2 numa:2(memory=1073741824) core:2 pu:2");
   EXPECT_TRUE(machine.simulated());
   ASSERT_EQ(machine.nodes().size(), 4);
   EXPECT_THAT(machine.node(3).cpus, ElementsAre(12, 13, 14, 15));
