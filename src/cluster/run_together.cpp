@@ -18,8 +18,10 @@ class rank_reports {
     put(out, own.unknown_);
     put(out, own.workers_);
     put(out, own.simulated_);
+    put(out, own.distances_assumed_);
     const locality_report::policy& used = own.policies_.front();
     put(out, std::tuple(used.affinity, used.stealing, used.placement));
+    put(out, used.memory_policy);
 
     locality_report all;
     const delivery arrived = link.all_gather({chunk_of(out)});
@@ -32,8 +34,9 @@ class rank_reports {
       one.unknown_ = take<decltype(one.unknown_)>(in);
       std::ranges::copy(take<decltype(workers)>(in), std::back_inserter(workers));
       one.simulated_ = take<bool>(in);
+      one.distances_assumed_ = take<bool>(in);
       const auto [affine, steal, place] = take<std::tuple<affinity, stealing, placement>>(in);
-      one.policies_.push_back({affine, steal, place, row.workers, row.cpus});
+      one.policies_.push_back({affine, steal, place, row.workers, row.cpus, take<std::string>(in)});
       seconds = std::max(seconds, row.seconds);
       all += one;
     }

@@ -7,6 +7,7 @@
 #include "hash/batch_hasher.hpp"
 #include "hash/openssl.hpp"
 #include "hash/sha256_format.hpp"
+#include "machine/fork_guard.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream {
@@ -14,8 +15,8 @@ namespace detail {
 namespace {
 
 const batch_hasher& chosen_hasher() {
-  static const batch_hasher hasher = batch_hasher::fastest();
-  return hasher;
+  static constinit std::atomic<batch_hasher*> hasher{nullptr};
+  return made_once(hasher, batch_hasher::fastest);
 }
 
 template <std::size_t Blocks>

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <type_traits>
 
 namespace numastream::detail {
 
@@ -19,10 +20,10 @@ class fork_guard {
 /// An object that is made on first use and never destroyed. A function's own static would do, but its initialisation
 /// holds a lock. Here threads that race each make one, and all but the first discard theirs.
 template <class T>
-T& made_once(std::atomic<T*>& slot) {
+T& made_once(std::atomic<T*>& slot, std::type_identity_t<T> (*make)() = [] { return T(); }) {
   T* existing = slot.load(std::memory_order_acquire);
   if (existing != nullptr) return *existing;
-  auto made = std::make_unique<T>();
+  std::unique_ptr<T> made(new T(make()));  // This way it need not be movable.
   return slot.compare_exchange_strong(existing, made.get()) ? *made.release() : *existing;
 }
 

@@ -1,5 +1,7 @@
 #include "numastream/pipeline/lazy_settings.hpp"
 
+#include "machine/fork_guard.hpp"
+
 namespace numastream::detail {
 
 lazy_settings::lazy_settings(const lazy_settings& other)
@@ -7,8 +9,8 @@ lazy_settings::lazy_settings(const lazy_settings& other)
 
 const run_settings& lazy_settings::get() const {
   // Never destroyed, so that destructors of statics can still run pipelines.
-  static const run_settings* const defaults = new run_settings;
-  return own_ != nullptr ? *own_ : *defaults;
+  static constinit std::atomic<run_settings*> defaults{nullptr};
+  return own_ != nullptr ? *own_ : made_once(defaults);
 }
 
 run_settings& lazy_settings::change() {

@@ -1,5 +1,6 @@
 #include <string_view>
 
+#include "machine/fork_guard.hpp"
 #include "numastream/sort/sort.hpp"
 #include "numastream/sort/sort_input.hpp"
 
@@ -33,8 +34,9 @@ const sort_rules& rules_for() {
   static constexpr auto sort = [](const sort_source& in, const run& alone, function_ref<void(sorted_view)> use) {
     use({.places = sorted_places<std::string_view>(in, less{{}, Order}, alone).data()});
   };
-  static const sort_rules rules{view_codec, working_bytes<std::string_view, less>(), compare, sort};
-  return rules;
+  static constinit std::atomic<sort_rules*> rules{nullptr};
+  return made_once(rules,
+                   [] { return sort_rules{view_codec, working_bytes<std::string_view, less>(), compare, sort}; });
 }
 
 }  // namespace

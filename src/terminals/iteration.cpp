@@ -2,11 +2,16 @@
 
 #include <atomic>
 #include <exception>
+#include <string>
+#include <system_error>
 #include <thread>
 #include <vector>
 
+#include "exec/callback_stack.hpp"
 #include "exec/pass.hpp"
 #include "exec/signal.hpp"
+#include "machine/job_limits.hpp"
+#include "numastream/error.hpp"
 
 namespace numastream::detail {
 
@@ -18,6 +23,22 @@ struct relay::state {
 
   slot& slot_of(std::size_t number) { return slots[number % slots.size()]; }
 
+  // This thread runs callbacks too, so it needs a worker's stack.
+  void produce_on_this_thread() noexcept {
+    static thread_local state* own = nullptr;
+    own = this;
+    call_with_stack(stack_bytes, []() noexcept {
+      try {
+        own->producer();
+      } catch (...) {
+        own->failure = std::current_exception();
+      }
+    });
+    ended = true;
+    news.notify();
+  }
+
+  std::size_t stack_bytes = worker_stack_bytes().value;
   std::function<void()> producer;
   std::thread thread;
   std::exception_ptr failure;
@@ -47,15 +68,12 @@ relay::batch relay::next() {
   if (shared.read < shared.taken) shared.slot_of(shared.read++).was_read.notify();
   if (!shared.thread.joinable()) {
     if (shared.ended) return {};
-    shared.thread = std::thread([&shared] {
-      try {
-        shared.producer();
-      } catch (...) {
-        shared.failure = std::current_exception();
-      }
-      shared.ended = true;
-      shared.news.notify();
-    });
+    try {
+      shared.thread = std::thread([&shared] { shared.produce_on_this_thread(); });
+    } catch (const std::system_error& refusal) {
+      throw error(std::string("a loop over a stream needs a thread, and none can start (") + refusal.what() +
+                  "): use for_each_ordered, which needs none");
+    }
   }
   shared.news.wait_until([&] { return shared.posted > shared.taken || shared.ended; });
   if (shared.posted > shared.taken) return shared.slot_of(shared.taken++).ready;

@@ -27,11 +27,15 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20U;
   for (std::size_t i = frame.size(); i > 0; i -= 1024) frame[i - 1] = 1;
 }
 
-void expect_deep_callbacks_work() {
+void allow_8_mib_of_stack() {
   rlimit stack{};
   getrlimit(RLIMIT_STACK, &stack);
   stack.rlim_cur = 8 * mebibyte;
   ASSERT_EQ(setrlimit(RLIMIT_STACK, &stack), 0);
+}
+
+void expect_deep_callbacks_work() {
+  allow_8_mib_of_stack();
   const auto onetbbs = [] { return tbb::global_control::active_value(tbb::global_control::thread_stack_size); };
   const std::size_t before = onetbbs();
   for (int run = 0; run < 3; ++run) {
@@ -54,6 +58,21 @@ TEST(stack, also_if_the_application_started_onetbb_first) {
     tbb::task_arena applications(1);
     applications.initialize();
     expect_deep_callbacks_work();
+  });
+}
+
+TEST(stack, also_on_the_thread_that_feeds_a_loop) {
+  in_child_process([] {
+    // What glibc gives a new thread under `ulimit -s unlimited`.
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 2 * mebibyte);
+    ASSERT_EQ(pthread_setattr_default_np(&small), 0);
+    pthread_attr_destroy(&small);
+    allow_8_mib_of_stack();
+    int total = 0;
+    for (const int x : ns::of(7).peek([](int /*x*/) { use_6_mb_of_stack(); })) total += x;
+    EXPECT_EQ(total, 7);
   });
 }
 

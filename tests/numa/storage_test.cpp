@@ -11,6 +11,8 @@
 #include <numastream/numastream.hpp>
 #include <thread>
 
+#include "support/throws.hpp"
+
 namespace {
 
 namespace ns = numastream;
@@ -184,6 +186,19 @@ TEST(paper_full_disk, leaves_the_old_file_and_nothing_else) {
     EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(disk)), 1);
   }
   umount(disk.c_str());
+}
+
+TEST(paper_mounted_file, is_refused_before_any_work) {
+  if (!in_guest("paper")) GTEST_SKIP() << "mounts a file, so it runs only in the guest";
+  const std::filesystem::path target = std::filesystem::temp_directory_path() / "mounted.txt";
+  ns::of("old").write_lines(target);
+  ASSERT_EQ(mount(target.c_str(), target.c_str(), nullptr, MS_BIND, nullptr), 0);
+  bool ran = false;
+  EXPECT_THAT([&] { ns::of("new").peek([&](const auto&) { ran = true; }).write_lines(target); },
+              support::fails_with("is a mount point"));
+  EXPECT_FALSE(ran);
+  EXPECT_EQ(ns::lines(target).find_first(), "old");
+  umount(target.c_str());
 }
 
 }  // namespace
