@@ -262,7 +262,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <callback Action>
   void for_each_ordered(Action action) {
     if constexpr (!detail::takes_element<Action, reference>) static_assert(detail::check_callback<Action, reference>());
-    if constexpr (element::storage.is_copy) static_assert(detail::check_not_updating_a_copy<Action, reference>());
+    if constexpr (element::storage.has_copy()) static_assert(detail::check_not_updating_a_copy<Action, reference>());
     detail::for_each_ordered(std::move(use()), detail::run(settings_.get()), action);
   }
 

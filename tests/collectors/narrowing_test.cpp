@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <cfloat>
+#include <map>
 #include <random>
+#include <set>
 
 #include "numastream/numastream.hpp"
 #include "support/executors.hpp"
@@ -96,6 +98,7 @@ TEST(totals, of_doubles_survive_an_overflow_on_the_way) {
 TEST(narrowing, of_an_accumulator_is_avoided_or_an_error) {
   const auto halves = [] { return ns::of(0.5, 0.25); };
   EXPECT_EQ(halves().reduce(0, [](auto& total, double x) { total += x; }, std::plus()), 0.75);
+  EXPECT_EQ(halves().reduce(0, [](auto total, double x) { return total += x; }, std::plus()), 0.75);
   EXPECT_EQ(halves().reduce(0, [](int& count, auto x) { count += x > 0.3; }, std::plus()), 1);
   const auto into_int = [](int total, double x) { return total + x; };
   EXPECT_THAT([&] { return halves().grain(2).reduce(0, into_int, std::plus()); },
@@ -116,6 +119,8 @@ TEST(narrowing, by_a_conversion_that_the_user_did_not_write_is_an_error) {
   EXPECT_THAT([] { return ns::concat(ns::of(-1), ns::of(1UL)).count(); }, fails_with("-1 does not fit"));
   EXPECT_THAT([] { return ns::of(1L << 40).collect(ns::to<std::vector<int>>()); }, fails_with("1099511627776"));
   EXPECT_THAT([] { return ns::of(1).map_multi([](int x, auto& emit) { emit(x / 2.0); }).count(); }, fails_with("0.5"));
+  using small_map = std::map<int, std::optional<int>>;
+  EXPECT_THAT([] { return ns::of(std::pair(1, 0.75)).collect(ns::to<small_map>()); }, fails_with("0.75"));
   EXPECT_THAT(ns::of(1.0, -3.0).collect(ns::to<std::set<int>>()), ElementsAre(-3, 1));
   EXPECT_EQ(ns::of(0xe9, 0x41).collect(ns::to<std::string>()), "\xe9\x41");
 }

@@ -10,6 +10,7 @@
 
 #include "numastream/numastream.hpp"
 #include "support/expected.hpp"
+#include "support/throws.hpp"
 
 namespace {
 
@@ -135,6 +136,12 @@ TEST(nested_keys, with_nan_leave_the_others_in_order) {
   }
 }
 
+TEST(nested_keys, with_nan_are_last_by_a_standard_comparator_too) {
+  using key = with_defaulted_operators;
+  auto sorted = ns::of(key{3, 0}, key{NAN, 0}, key{5, 0}, key{1, 0}).sorted(std::greater()).map(&key::first);
+  EXPECT_THAT(sorted.to_vector(), ElementsAre(5, 3, 1, testing::IsNan()));
+}
+
 TEST(struct_keys, need_no_operators) {
   struct place {
     std::string shop;
@@ -151,6 +158,25 @@ TEST(struct_keys, need_no_operators) {
   EXPECT_EQ(counts.at(place_of(7)), 100);
   EXPECT_THAT(ns::range(0, 30).sorted_by(place_of).limit(3).to_vector(), ElementsAre(0, 6, 12));
   EXPECT_EQ(ns::range(0, 30).max_by(place_of), 29);
+}
+
+TEST(struct_keys, whose_equality_ignores_a_field_need_a_hash) {
+  struct user {
+    int id;
+    std::map<int, int> visits;
+    bool operator==(const user& other) const { return id == other.id; }
+  };
+  const auto users = [] { return ns::range(0, 1000).map([](int i) { return user{i % 10, {{i, i}}}; }); };
+  EXPECT_THAT([&] { return users().distinct().count(); }, support::fails_with("ignores `visits`"));
+}
+
+TEST(calendar_keys, may_have_padding) {
+  using namespace std::chrono;
+  const auto month_of = [](int day) {
+    const year_month_day date{sys_days(days(day))};
+    return date.year() / date.month();
+  };
+  EXPECT_EQ(ns::range(0, 730).collect(ns::grouping_by(month_of, ns::counting())).at(1971y / February), 28);
 }
 
 TEST(struct_keys, keep_their_own_operators) {

@@ -80,6 +80,13 @@ TEST(spilled_aggregates, may_have_bit_fields_constants_and_no_default) {
   };
   const odd back = round_trip(odd{id(7), "seven", -2});
   EXPECT_EQ(std::tuple(back.number.value, back.name, int{back.flags}), std::tuple(7, "seven", -2));
+  struct with_array {
+    const int number;
+    char code[4];
+    string name;
+  };
+  const with_array other = round_trip(with_array{7, "abc", "seven"});
+  EXPECT_EQ(std::tuple(other.number, string(other.code), other.name), std::tuple(7, "abc", "seven"));
 }
 
 TEST(spilled_aggregates, are_weighed_by_what_they_own) {

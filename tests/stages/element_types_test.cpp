@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include <chrono>
 #include <map>
 #include <memory>
@@ -75,6 +77,11 @@ TEST(element_types, with_a_serialize_function_for_another_purpose) {
   EXPECT_EQ(ns::of(for_another_library{"a"}).to_vector().size(), 1);
   EXPECT_EQ(ns::of(printing{"b"}, printing{"a"}).sorted_by(&printing::name).find_first()->name, "a");
   EXPECT_EQ(ns::of(marked{{"b"}}, marked{{"a"}}).sorted_by(&marked::name).find_first()->name, "a");
+}
+
+TEST(element_types, that_are_their_own_elements) {
+  const auto parse = [](const std::string& text) { return nlohmann::json::parse(text); };
+  EXPECT_THAT(ns::of("[1]", "2", "2").map(parse).distinct().sorted().to_vector(), ElementsAre(2, parse("[1]")));
 }
 
 TEST(element_types, bools) {

@@ -41,6 +41,12 @@ TEST_P(flat_map_of, streams_that_read_what_the_function_has_just_written) {
   EXPECT_EQ(outer().map(view).flat_map(std::identity()).to_vector(), expected);
 }
 
+TEST_P(flat_map_of, members_follow_straight_after_a_peek) {
+  const auto rows = outer().map([](int x) { return std::vector(3, x); }).to_vector();
+  auto watched = ns::from(rows).on(support::simulated(4)).peek([](const auto& row) { buffer[0] = row[0]; });
+  EXPECT_TRUE(watched.flat_map(std::identity()).all_match([](int x) { return x == buffer[0]; }));
+}
+
 TEST_P(flat_map_of, streams_are_alive_one_to_a_worker) {
   const auto token = std::make_shared<int>();
   const auto holding = [&](int) { return ns::range(0, 10).map([token](int) { return token.use_count() - 1; }); };

@@ -59,6 +59,15 @@ TEST(views, of_a_buffer_that_is_filled_again_are_kept_as_strings) {
   EXPECT_EQ(ns::from(numbers).flat_map(refill).map(view).to_vector(), texts().to_vector());
 }
 
+TEST(views, of_what_a_callback_has_captured_are_kept_as_strings) {
+  const auto inner = [](int x) {
+    return ns::range(0, 1).map([text = text_of(x)](int from) { return std::string_view(text).substr(from); });
+  };
+  EXPECT_EQ(ns::range(0, 1000).flat_map(inner).to_vector(), texts().to_vector());
+  auto listed = ns::of(text_of(1), std::string_view("b"));
+  EXPECT_THAT(listed.to_vector(), ElementsAre(text_of(1), "b"));
+}
+
 TEST(views, of_what_lasts_stay_views) {
   struct word {
     std::string_view text;

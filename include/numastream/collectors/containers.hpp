@@ -25,16 +25,6 @@ struct few_blocks {
   }
 };
 
-/// What a container constructs its element from. A number is checked on the way.
-template <class Container, class T>
-NUMASTREAM_INLINE inline decltype(auto) as_item(T&& item) {
-  if constexpr (std::is_arithmetic_v<typename Container::value_type>) {
-    return detail::convert<typename Container::value_type>(std::forward<T>(item));
-  } else {
-    return std::forward<T>(item);
-  }
-}
-
 /// A sorted set in which equal keys cannot be told apart, so that the order of insertion does not show.
 template <class Container, class Key = typename Container::value_type>
 concept forgets_order = std::same_as<typename Container::key_compare, std::less<Key>> &&
@@ -50,7 +40,8 @@ struct keyed_container_fold : few_blocks {
     if constexpr (std::same_as<typename E::value, typename Container::value_type>) {
       items.insert(static_cast<typename E::reference>(item));  // Unlike emplace, it allocates nothing for a duplicate.
     } else {
-      items.emplace(as_item<Container>(static_cast<typename E::reference>(item)));
+      detail::require_representable<typename Container::value_type>(item);
+      items.emplace(static_cast<typename E::reference>(item));
     }
   }
   static void merge(Container& earlier, Container&& later) {
@@ -85,7 +76,8 @@ struct sequence_fold : few_blocks {
   [[nodiscard]] static state start() { return {}; }
   static void add(state& items, typename E::reference item) {
     if (items.last.size() == 1) items.last.reserve(1 + (128 / sizeof(typename stretch::value_type)));
-    items.last.emplace_back(as_item<Container>(static_cast<typename E::reference>(item)));
+    detail::require_representable<typename Container::value_type>(item);
+    items.last.emplace_back(static_cast<typename E::reference>(item));
   }
   static void merge(state& items, state&& later) {
     if (later.earlier.empty() && later.last.size() < 64) {

@@ -31,15 +31,18 @@ struct reduced<E, const char*> {
   using type = std::string;
 };
 
+template <class Total, class Number>
+concept is_narrower_than = may_change_value<Number, Total> && sizeof(Total) >= sizeof(int) &&
+                           std::same_as<std::common_type_t<Total, Number>, Number>;
+
 /// The result of a three-argument `reduce`: the identity's type, or a wider number if accumulating needs one.
 template <class E, class Identity, class Accumulate>
 consteval auto accumulated() {
   if constexpr (!std::is_arithmetic_v<Identity>) {
     return std::type_identity<typename reduced<E, Identity>::type>();
-  } else if constexpr (std::is_arithmetic_v<typename E::value> &&
-                       updates_untyped_number<Accumulate, Identity, typename E::reference>) {
-    return std::conditional_t<may_change_value<typename E::value, Identity>,
-                              std::common_type<Identity, typename E::value>, std::type_identity<Identity>>();
+  } else if constexpr (is_narrower_than<Identity, typename E::value> &&
+                       has_untyped_accumulator<Accumulate, Identity, typename E::reference>) {
+    return accumulated<E, typename E::value, Accumulate>();
   } else if constexpr (requires(const Accumulate& f, typename E::reference item) {
                          requires std::is_arithmetic_v<decltype(f(Identity(), item))>;
                          requires sizeof(Identity) >= sizeof(int);

@@ -4,64 +4,33 @@
 #include <functional>
 #include <type_traits>
 
-#include "numastream/keys/kinds.hpp"
+#include "numastream/keys/equality_check.hpp"
 
 // Which types are keys for distinct and grouping, and whether their own std::hash and == are used.
 namespace numastream::detail {
 
 template <class T>
-concept has_equality = requires(const T& key) { static_cast<bool>(key == key); };
-
-template <class T>
 concept has_std_hash = requires(const T& key) { std::hash<T>()(key); } && has_equality<T>;
 
-/// The calendar types, such as `year_month_day`, have no `std::hash` before C++26.
+/// `year_month_day` and its like, which have no `std::hash` before C++26.
 template <class T>
-concept hashed_as_bytes = kind_of_key<T> == key_kind::whole && std::has_unique_object_representations_v<T> &&
-                          (structure_of<T> == structure::scalar || type_name<T>().starts_with("std::chrono::"));
-
-template <class Field>
-struct one_field {
-  bool operator==(const one_field&) const = default;
-  Field field;
-};
-
-template <class T, bool Compares>
-constexpr bool make_default() {
-  const T value{};
-  if constexpr (Compares) return value == value;  // NOLINT(misc-redundant-expression)
-  return true;
-}
-
-template <class T, bool Compares>
-concept makes_constant = requires { T{}; } && requires { typename std::bool_constant<make_default<T, Compares>()>; };
+concept calendar_type = structure_of<T> == structure::opaque && type_name<T>().starts_with("std::chrono::");
 
 template <class T>
-concept compares_without_throwing = requires(const T& key) {
-  { key == key } noexcept;
-};
+concept hashed_as_bytes =
+    std::has_unique_object_representations_v<T> && (structure_of<T> == structure::scalar || calendar_type<T>);
 
-/// A hash of all fields suits a defaulted `==`, but not one that, say, ignores a field. C++ does not tell which it is.
-/// But a defaulted one is `noexcept` and `constexpr` wherever its fields allow, and a written one only if it says so.
+/// Those with padding, such as `year_month`. A month has few different ones.
 template <class T>
-concept equality_looks_defaulted = []<class... Fields>(type_list<Fields...>) {
-  if constexpr (!(has_equality<one_field<Fields>> && ...)) {
-    return false;
-  } else if constexpr ((compares_without_throwing<one_field<Fields>> && ...) && !compares_without_throwing<T>) {
-    return false;
-  } else if constexpr ((makes_constant<one_field<Fields>, true> && ...) && makes_constant<T, false>) {
-    return makes_constant<T, true>;
-  } else {
-    return true;
-  }
-}(parts_of<T>());
+concept hashed_by_month =
+    calendar_type<T> && !hashed_as_bytes<T> && requires(const T& date) { date.year(), date.month(); };
 
 struct is_unhashable_question {
   template <class T>
   static consteval answer about() {
     if constexpr (std::is_reference_v<T>) {
       return answer::ask_its_parts;
-    } else if constexpr (text_key<T> || has_std_hash<T> || hashed_as_bytes<T>) {
+    } else if constexpr (text_key<T> || has_std_hash<T> || hashed_as_bytes<T> || hashed_by_month<T>) {
       return answer::no;
     } else if constexpr (structure_of<T> == structure::aggregate && has_equality<T>) {
       return equality_looks_defaulted<T> ? answer::ask_its_parts : answer::yes;

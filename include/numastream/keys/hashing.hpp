@@ -152,12 +152,15 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
     return __builtin_isnan(key) != 0 ? 0 : spread_bits(std::hash<T>()(key));
   } else if constexpr (hashed_as_bytes<T>) {
     return hash_any_text({reinterpret_cast<const char*>(&key), sizeof key});
+  } else if constexpr (hashed_by_month<T>) {
+    return detail::hash_key(std::pair(key.year(), key.month()));
   } else if constexpr (has_own_hash<T>) {
     if constexpr (may_hide_nan<T>) {
       if (!(key == key)) return detail::hash_parts(key);  // NOLINT(misc-redundant-expression)
     }
     return spread_bits(std::hash<T>()(key));
   } else {
+    detail::require_all_fields_compared(key);
     return detail::hash_parts(key);
   }
 }

@@ -57,11 +57,16 @@ consteval bool check_not_updating_a_copy() {
   return true;
 }
 
-/// An element, as the action of `for_each` sees it. A generic action gets the copy of a user's element as const, so
-/// that an update which would be lost does not compile.
-template <class F, class E>
-using acted_on =
-    std::conditional_t<E::storage.is_copy && !has_fixed_parameters<F>, const typename E::value&, typename E::reference>;
+/// Calls the action of `for_each`. One with fixed parameters has been checked, and a generic one gets `acted_on<E>`.
+template <class E, class F>
+NUMASTREAM_INLINE inline void act_on(F& action, typename E::reference item) {
+  if constexpr (!E::storage.has_copy() || has_fixed_parameters<F>) {
+    static_cast<void>(detail::call(action, static_cast<typename E::reference>(item)));
+  } else {
+    acted_on<E>&& guarded = std::move(item);
+    static_cast<void>(detail::call(action, std::move(guarded)));
+  }
+}
 
 /// An element, as predicates and keys see it: they may not take it away.
 template <class E>
@@ -87,15 +92,15 @@ consteval bool check_function() {
   return false;
 }
 
-/// The lifetime of the views in the `Result` that `F` gives for an `E`.
+/// The lifetime of the views that `F` can make from an `E`, and return in a `Result`.
 template <class F, class E, class Reference, class Result>
-consteval auto views_of_result() {
+consteval auto views_from_argument() {
   using value = typename E::value;
   if constexpr (E::storage.lasts || self_contained<std::remove_cvref_t<Result>>) {
     return views_into<E>();
   } else if constexpr (std::is_reference_v<Result>) {
     return views_into<E>();  // What it refers to was there before the call, and so were the views in that.
-  } else if constexpr (takes_by_value<F, value, Result>) {
+  } else if constexpr (takes_by_value<F, value, Result> && !may_share_data<value>) {
     return views_into<E>();
   } else if constexpr (lends_storage<value>) {
     return derived_views<E>();
@@ -103,6 +108,17 @@ consteval auto views_of_result() {
     return shorter<views_in<E>, fleeting<value>>();
   } else {
     return views_in<E>();
+  }
+}
+
+/// The same, and those into what `F` has captured, which dies with the stream.
+template <class F, class E, class Reference, class Result>
+consteval auto views_of_result() {
+  using from_argument = decltype(views_from_argument<F, E, Reference, Result>());
+  if constexpr (std::is_trivially_destructible_v<F> || std::is_reference_v<Result>) {
+    return from_argument();
+  } else {
+    return shorter<from_argument, views_into_unknown<Result, unknown_object>>();
   }
 }
 
@@ -115,9 +131,11 @@ template <class F, class E, class Reference>
 consteval auto mapped_element() {
   using result = call_result<F, Reference>;
   if constexpr (selects_field<F, E>) {
-    return element<result, typename E::views, E::storage>();
+    constexpr storage same{.lasts = E::storage.lasts, .stable = E::stable, .is_copy = E::storage.has_copy()};
+    return element<result, typename E::views, same>();
   } else {
-    return element<result&&, decltype(views_of_result<F, E, Reference, result>())>();
+    constexpr storage unknown{.is_copy = mutable_lvalue<result> && E::storage.has_copy()};
+    return element<result&&, decltype(views_of_result<F, E, Reference, result>()), unknown>();
   }
 }
 

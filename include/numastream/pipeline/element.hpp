@@ -43,9 +43,15 @@ inline constexpr bool may_dangle<T, fleeting<Owners...>> = (may_point_into<T, Ow
 
 /// Where an element itself lies.
 struct storage {
-  bool lasts = false;    ///< Views into it are good beyond the terminal.
-  bool stable = false;   ///< The reference is good until the run ends.
-  bool is_copy = false;  ///< It stands in for an element of the user's that could have been updated in place.
+  bool lasts = false;   ///< Views into it are good beyond the terminal.
+  bool stable = false;  ///< The reference is good until the run ends.
+  // These say that it stands in for data of the user's that could have been updated in place: as a whole, or in a half
+  // of a pair, as after `enumerate` or `zip`.
+  bool is_copy = false;
+  bool first_is_copy = false;
+  bool second_is_copy = false;
+
+  [[nodiscard]] constexpr bool has_copy() const { return is_copy || first_is_copy || second_is_copy; }
 };
 
 /// What a node hands to its sink. `Views` is the lifetime of the views inside it.
@@ -64,10 +70,43 @@ struct element {
 template <class T>
 concept plain_value = std::is_trivial_v<T> && std::is_default_constructible_v<T> && std::copyable<T>;
 
-/// True if writing through an `E` is meant to reach the user's own data.
+template <class T>
+concept mutable_lvalue = std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>;
+
+/// The storage of a copy of an `E`.
 template <class E>
-inline constexpr bool is_updatable =
-    E::storage.is_copy || (E::storage.lasts && std::same_as<typename E::reference, typename E::value&>);
+consteval storage storage_of_copy(bool stable) {
+  storage copy = E::storage;
+  copy.lasts = false;
+  copy.stable = stable;
+  copy.is_copy |= mutable_lvalue<typename E::reference>;
+  if constexpr (is_a<typename E::value, std::pair>) {
+    copy.first_is_copy |= mutable_lvalue<typename E::value::first_type>;
+    copy.second_is_copy |= mutable_lvalue<typename E::value::second_type>;
+  }
+  return copy;
+}
+
+template <class E>
+consteval auto read_only_copies() {
+  using value = typename E::value;
+  if constexpr (E::storage.is_copy) {
+    return std::type_identity<const value>();
+  } else if constexpr (E::storage.has_copy() && is_a<value, std::pair>) {
+    using first =
+        std::conditional_t<E::storage.first_is_copy, const typename value::first_type, typename value::first_type>;
+    using second =
+        std::conditional_t<E::storage.second_is_copy, const typename value::second_type, typename value::second_type>;
+    return std::type_identity<std::pair<first, second>>();
+  } else {
+    return std::type_identity<std::remove_reference_t<typename E::reference>>();
+  }
+}
+
+/// An `E` as an action or a loop gets it. What stands in for the user's data is const, so that an update which would be
+/// lost does not compile.
+template <class E>
+using acted_on = typename decltype(read_only_copies<E>())::type;
 
 // False for types that only refer to other storage, and for numbers, into which hardly anybody takes a view.
 template <class T>
@@ -147,8 +186,8 @@ using converted_views = std::conditional_t<std::same_as<kept_as_t<T, false>, kep
                                                std::same_as<kept_as_t<T, false>, kept_as_t<typename E::value, true>>,
                                            views_in<E>, derived_views<E>>;
 
-/// The lifetime of the views in a `T` that a source hands over, and that may point into the source's own buffer.
-template <class T>
-using buffered_views = std::conditional_t<may_point_into<T, unknown_buffer>, fleeting<unknown_buffer>, lasting>;
+/// The lifetime of the views in a `T` that may come from an `unknown_buffer` or an `unknown_object`.
+template <class T, class Owner = unknown_buffer>
+using views_into_unknown = std::conditional_t<may_point_into<T, Owner>, fleeting<Owner>, lasting>;
 
 }  // namespace numastream::detail

@@ -18,6 +18,7 @@ struct shape {
   bool at_most_one = true;   ///< No position yields more than one element.
   bool sequenced = false;    ///< It must get every block, whole and in order.
   bool reads_block = false;  ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
+  bool is_watched = false;   ///< A `peek` sees when its elements are read.
 
   [[nodiscard]] constexpr bool indexed() const { return one_each && !sequenced; }
   /// True if it cannot be given a part of somebody else's block, because it counts blocks or finds its own end.

@@ -9,9 +9,8 @@ namespace numastream::detail {
 
 /// An `E` as half of a pair: an lvalue by reference, so that it can be updated in place, and anything else by value.
 template <class E>
-using half_of_pair = std::conditional_t<
-    std::is_lvalue_reference_v<typename E::reference>, typename E::reference,
-    std::conditional_t<E::storage.is_copy, std::remove_reference_t<typename E::reference>, typename E::value>>;
+using half_of_pair =
+    std::conditional_t<std::is_lvalue_reference_v<typename E::reference>, typename E::reference, typename E::value>;
 
 template <class E>
 using views_of_half = std::conditional_t<std::is_reference_v<half_of_pair<E>> && !(E::stable && E::storage.lasts),
@@ -19,6 +18,6 @@ using views_of_half = std::conditional_t<std::is_reference_v<half_of_pair<E>> &&
 
 template <class A, class B>
 using paired = element<std::pair<half_of_pair<A>, half_of_pair<B>>&&, shorter<views_of_half<A>, views_of_half<B>>,
-                       storage{.is_copy = A::storage.is_copy || B::storage.is_copy}>;
+                       storage{.first_is_copy = A::storage.has_copy(), .second_is_copy = B::storage.has_copy()}>;
 
 }  // namespace numastream::detail

@@ -120,12 +120,14 @@ consteval bool check_update() {
   return callable;
 }
 
-/// True for `[](auto& total, element) { total += ...; }`, where nobody has chosen the type in which the work is done.
+/// True for `[](auto total, element)`, where nobody has chosen the type in which the work is done.
 template <class F, class T, class Reference>
-concept updates_untyped_number =
-    std::is_arithmetic_v<T> && has_generic_first_parameter<F, T, Reference> &&
-    (requires { requires std::is_void_v<std::invoke_result_t<const F&, T&, Reference>>; } ||
-     requires { requires std::same_as<std::invoke_result_t<const F&, T&, Reference>, T&>; });
+concept has_untyped_accumulator = std::is_arithmetic_v<T> && has_generic_first_parameter<F, T, Reference>;
+
+/// Then no result type shows whether the accumulator is wide enough.
+template <class F, class T, class Reference>
+concept updates_in_place = requires { requires std::is_void_v<std::invoke_result_t<const F&, T&, Reference>>; } ||
+                           requires { requires std::same_as<std::invoke_result_t<const F&, T&, Reference>, T&>; };
 
 /// Is this a number that a `Total` cannot hold?
 template <class Total>
@@ -143,9 +145,10 @@ struct exceeds_question {
 /// Refuses to let `+=` cut the elements' numbers down to an integer that was only meant as a zero.
 template <class F, class T, class Reference>
 consteval bool check_wide_enough() {
-  if constexpr (std::integral<T> && updates_untyped_number<F, T, Reference>) {
-    static_assert(!any_part<exceeds_question<T>, std::remove_cvref_t<Reference>>(),
-                  "numastream: this `auto&` accumulator is an integer, which cannot hold the elements' numbers. Start "
+  using item = std::remove_cvref_t<Reference>;
+  if constexpr (std::integral<T> && has_untyped_accumulator<F, T, Reference> && updates_in_place<F, T, Reference>) {
+    static_assert((std::is_arithmetic_v<item> || !std::same_as<T, int>) && !any_part<exceeds_question<T>, item>(),
+                  "numastream: this `auto&` accumulator is an integer, which may not hold what is added. Start "
                   "from 0.0 or 0L, or, if an integer is meant, write its type instead of `auto`");
   }
   return true;

@@ -20,7 +20,7 @@ consteval auto common_element() {
   if constexpr (std::same_as<typename A::reference, typename B::reference>) {
     constexpr storage both{.lasts = A::storage.lasts && B::storage.lasts,
                            .stable = A::stable && B::stable,
-                           .is_copy = A::storage.is_copy || B::storage.is_copy};
+                           .is_copy = A::storage.has_copy() || B::storage.has_copy()};
     return element<typename A::reference, shorter<typename A::views, typename B::views>, both>();
   } else {
     static_assert(std::common_with<typename A::value, typename B::value>,
@@ -28,7 +28,7 @@ consteval auto common_element() {
     using value = std::common_type_t<typename A::value, typename B::value>;
     // A conversion, as from string to string_view, may make a view.
     return element<value&&, shorter<converted_views<A, value>, converted_views<B, value>>,
-                   storage{.is_copy = is_updatable<A> || is_updatable<B>}>();
+                   storage{.is_copy = storage_of_copy<A>(false).has_copy() || storage_of_copy<B>(false).has_copy()}>();
   }
 }
 
@@ -57,7 +57,8 @@ struct concat_base {
 template <node First, node Second>
 struct concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = First::shape.one_each && Second::shape.one_each,
-                                       .at_most_one = First::shape.at_most_one && Second::shape.at_most_one};
+                                       .at_most_one = First::shape.at_most_one && Second::shape.at_most_one,
+                                       .is_watched = First::shape.is_watched || Second::shape.is_watched};
 
   extent open(const run& owner) {
     const extent a = this->first.open(owner);

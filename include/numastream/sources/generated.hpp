@@ -24,6 +24,10 @@ namespace detail {
 template <class T>
 using literal_as_string = std::conditional_t<std::same_as<std::decay_t<T>, const char*>, std::string, std::decay_t<T>>;
 
+/// True if a `T` that is made from this argument may point into a temporary.
+template <class T, class Argument>
+concept may_view = !std::is_reference_v<Argument> && may_point_into<T, Argument>;
+
 template <class T, class HasNext, class Next>
 struct iterate_reader {
   using output = element<const T&>;
@@ -53,7 +57,10 @@ struct iterate_reader {
 template <class Supplier>
 struct supplier_reader {
   using value = std::decay_t<std::invoke_result_t<Supplier&>>;
-  using output = element<value&&, buffered_views<value>>;
+  // One that has only borrowed its data may yield pointers into that.
+  using owner = std::conditional_t<only_numbers<Supplier> || !std::is_trivially_destructible_v<Supplier>,
+                                   unknown_object, unknown_buffer>;
+  using output = element<value&&, views_into_unknown<value, owner>>;
   static constexpr bool is_quick = false;
   // One that holds nothing but numbers is a counter or a random generator.
   static constexpr bool may_wait_for_input = !only_numbers<Supplier>;
@@ -76,7 +83,10 @@ template <class First, class... Rest>
     typename std::common_type_t<detail::literal_as_string<First>, detail::literal_as_string<Rest>...>;
   }
 auto of(First&& first, Rest&&... rest) {
-  using T = std::common_type_t<detail::literal_as_string<First>, detail::literal_as_string<Rest>...>;
+  using common = std::common_type_t<detail::literal_as_string<First>, detail::literal_as_string<Rest>...>;
+  // That of a temporary string and a view is a view, which would be dead.
+  using T = std::conditional_t<(detail::may_view<common, First> || ... || detail::may_view<common, Rest>),
+                               detail::kept_as_t<common, true>, common>;
   return from(std::array<T, 1 + sizeof...(Rest)>{detail::convert<T>(std::forward<First>(first)),
                                                  detail::convert<T>(std::forward<Rest>(rest))...});
 }

@@ -32,7 +32,7 @@ namespace detail {
 template <spliterator S>
 struct spliterator_node : source {
   using value = typename S::value_type;
-  using output = element<value&&, buffered_views<value>>;
+  using output = element<value&&, views_into_unknown<value>>;
   static constexpr detail::shape shape{.one_each = false, .at_most_one = false};
 
   /// The largest is split first, and among equals the oldest, so that useless estimates still split evenly.

@@ -251,7 +251,13 @@ T take(std::span<const std::byte>& in) {
     consume(in, image.data(), sizeof(T));
     return std::bit_cast<T>(image);
   } else if constexpr (rule == encoding::hook || (rule == encoding::fields && has_array_field<T>)) {
-    T value = T();
+    T value = [] {
+      if constexpr (rule == encoding::hook) {
+        return T();
+      } else {
+        return T{};  // A const field leaves a struct no default constructor.
+      }
+    }();
     field_reader{in}(value);
     return value;
   } else if constexpr (rule == encoding::tuple || rule == encoding::fields) {

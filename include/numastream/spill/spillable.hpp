@@ -27,6 +27,10 @@ concept has_array_field = has_fields<T> && []<class... Fields>(type_list<Fields.
 }(field_types<T>());
 
 template <class T>
+concept has_volatile_field =
+    []<class... Fields>(type_list<Fields...>) { return (std::is_volatile_v<Fields> || ...); }(field_types<T>());
+
+template <class T>
 concept usable_hook = !standard<T> && hooked<T> && std::is_default_constructible_v<T>;
 
 /// The rule that a type's structure suggests, whether or not its parts can be written.
@@ -40,7 +44,8 @@ consteval encoding structural_encoding() {
   } else if constexpr (made == structure::array) {
     return encoding::array;
   } else if constexpr (made == structure::aggregate) {
-    return !has_array_field<T> || has_addressable_fields<T> ? encoding::fields : encoding::none;
+    return (!has_array_field<T> || has_addressable_fields<T>) && !has_volatile_field<T> ? encoding::fields
+                                                                                        : encoding::none;
   } else if constexpr (is_a<T, std::optional> || is_a<T, std::variant>) {
     return encoding::choice;
   } else if constexpr (!standard<T>) {

@@ -12,7 +12,7 @@ template <node Upstream>
 struct barrier : indexed_range_node<placed_array<kept_t<typename Upstream::output>>> {
   using input = typename Upstream::output;
   using item = kept_t<input>;
-  using output = element<item&&, lasting, storage{.stable = true, .is_copy = is_updatable<input>}>;
+  using output = element<item&&, lasting, storage_of_copy<input>(true)>;
 
   explicit barrier(Upstream from) : indexed_range_node<placed_array<item>>{}, upstream(std::move(from)) {}
 

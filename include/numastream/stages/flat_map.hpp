@@ -40,11 +40,11 @@ struct flattening {
   static constexpr bool outlives_run =
       is_part_of_element && inner_element::storage.lasts && E::storage.lasts && lasts<typename E::views>;
   using outer_views = decltype(views_of_result<Function, E, typename E::reference, result>());
-  using output =
-      element<typename inner_element::reference, shorter<typename inner_element::views, outer_views>,
-              storage{.lasts = outlives_run,
-                      .stable = outlives_run&& inner_element::stable&& E::stable,
-                      .is_copy = inner_element::storage.is_copy || (is_part_of_element && E::storage.is_copy)}>;
+  using output = element<typename inner_element::reference, shorter<typename inner_element::views, outer_views>,
+                         storage{.lasts = outlives_run,
+                                 .stable = outlives_run&& inner_element::stable&& E::stable,
+                                 .is_copy = inner_element::storage.is_copy ||
+                                            (std::is_reference_v<result> && E::storage.has_copy())}>;
 };
 
 template <node Upstream, class Function>

@@ -26,7 +26,7 @@ struct sorted_node {
   using input = typename Upstream::output;
   using item = kept_t<input>;
   // What is read back from disk lies in a buffer that is reused.
-  using output = element<item&&, lasting, storage{.stable = !storable_in_runs<item>, .is_copy = is_updatable<input>}>;
+  using output = element<item&&, lasting, storage_of_copy<input>(!storable_in_runs<item>)>;
   static constexpr detail::shape shape{};
 
   extent open(const run& owner) {
@@ -186,8 +186,8 @@ template <node Upstream, class Less>
 auto make_sorted(Upstream upstream, Less less) {
   using item = kept_t<typename Upstream::output>;
   // These are faster as keys, and a comparator that is `<` would not order NaN.
-  constexpr bool is_key =
-      ordinal_key<item> || std::same_as<item, std::string> || (standard<item> && holds_floating_point<item>);
+  constexpr bool is_key = ordinal_key<item> || std::same_as<item, std::string> ||
+                          (standard<item> && holds_floating_point<item>) || has_partial_order<item>;
   if constexpr (is_key && is_standard_order<Less, std::less, item>) {
     return make_sorted_by(std::move(upstream), std::identity(), ascending);
   } else if constexpr (is_key && is_standard_order<Less, std::greater, item>) {

@@ -23,7 +23,7 @@ concept spreadable =
 /// True if nobody could tell that they were: the ranges are there already, and no callback makes or reads them.
 template <class Upstream, class Function, class Types = flattening<Function, typename Upstream::output>>
 concept spreads_unobserved =
-    Types::is_part_of_element && Upstream::output::stable && Upstream::shape.indexed() &&
+    Types::is_part_of_element && Upstream::output::stable && Upstream::shape.indexed() && !Upstream::shape.is_watched &&
     (container<std::remove_cvref_t<typename Types::result>> || std::ranges::contiguous_range<typename Types::result>);
 
 /// `flat_map` that, given only a few elements, lays their inner streams end to end as its own positions,

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <limits>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -35,14 +36,27 @@ NUMASTREAM_INLINE inline bool is_representable(From value) noexcept {
   }
 }
 
-/// `static_cast<To>`, for a conversion that the user did not write. It throws `error` rather than change an integer.
+/// Throws `error` if making a `To` of `value` would change an integer: itself, or in a pair or an optional.
 template <class To, class From>
-NUMASTREAM_INLINE inline To convert(From&& value) {
-  if constexpr (may_change_value<std::remove_cvref_t<From>, To>) {
+NUMASTREAM_INLINE inline void require_representable(const From& value) {
+  if constexpr (may_change_value<From, To>) {
     if (!detail::is_representable<To>(value)) [[unlikely]] {
       throw_not_representable(static_cast<long double>(value), type_name<To>());
     }
+  } else if constexpr (is_a<To, std::pair> && is_a<From, std::pair>) {
+    detail::require_representable<std::remove_const_t<typename To::first_type>>(value.first);
+    detail::require_representable<std::remove_const_t<typename To::second_type>>(value.second);
+  } else if constexpr (is_a<To, std::optional> && is_a<From, std::optional>) {
+    if (value) detail::require_representable<typename To::value_type>(*value);
+  } else if constexpr (is_a<To, std::optional>) {
+    detail::require_representable<typename To::value_type>(value);
   }
+}
+
+/// `static_cast<To>`, for a conversion that the user did not write, and so is checked.
+template <class To, class From>
+NUMASTREAM_INLINE inline To convert(From&& value) {
+  detail::require_representable<To>(value);
   return static_cast<To>(std::forward<From>(value));
 }
 

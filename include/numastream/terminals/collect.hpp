@@ -224,7 +224,7 @@ struct for_each_fold {
 
   [[nodiscard]] static nothing start() noexcept { return {}; }
   NUMASTREAM_INLINE void add(nothing /*state*/, typename E::reference item) const {
-    static_cast<void>(detail::call(action, static_cast<acted_on<Action, E>>(item)));
+    detail::act_on<E>(action, static_cast<typename E::reference>(item));
   }
   static void merge(nothing /*earlier*/, nothing /*later*/) noexcept {}
   static void finish(nothing /*state*/, const run& /*owner*/) noexcept {}

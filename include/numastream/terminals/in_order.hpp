@@ -40,7 +40,7 @@ void consume_in_order(Node node, const run& owner, Consume consume) {
 template <node Node, class Action>
 void for_each_ordered(Node node, const run& owner, Action& action) {
   const auto act = [&](reference_of<Node> item) {
-    static_cast<void>(detail::call(action, static_cast<acted_on<Action, typename Node::output>>(item)));
+    detail::act_on<typename Node::output>(action, static_cast<reference_of<Node>>(item));
     return true;
   };
   consume_in_order(std::move(node), owner,

@@ -70,9 +70,7 @@ class iteration {
 
  public:
   using held_type = typename gate_node<Node, rule>::held_type;
-  /// The copy of a user's element is const, so that an update which would be lost does not compile.
-  using item = std::conditional_t<Node::output::storage.is_copy, const value_of<Node>,
-                                  std::remove_reference_t<reference_of<Node>>>;
+  using item = acted_on<typename Node::output>;
 
   struct stretch {
     held_type* held = nullptr;
@@ -107,7 +105,8 @@ class iteration {
   }
 
  private:
-  static constexpr bool by_reference = std::is_reference_v<decltype(std::declval<held_type&>()[0])>;
+  static constexpr bool by_reference = std::is_reference_v<decltype(std::declval<held_type&>()[0])> &&
+                                       std::same_as<std::remove_const_t<item>, value_of<Node>>;
 
   void produce() {
     const run owner(settings_);
@@ -125,7 +124,7 @@ class iteration {
   run_settings settings_;
   relay::batch batch_;
   std::size_t given_ = 0;
-  std::optional<std::conditional_t<by_reference, bool, value_of<Node>>> converted_;
+  std::optional<std::conditional_t<by_reference, bool, std::remove_const_t<item>>> converted_;
   relay relay_;  // Last, so that the producer ends before the rest is destroyed.
 };
 
@@ -134,7 +133,7 @@ template <node Node>
 class stream_iterator {
  public:
   using iterator_category = std::input_iterator_tag;
-  using value_type = value_of<Node>;
+  using value_type = std::remove_const_t<typename iteration<Node>::item>;
   using difference_type = std::ptrdiff_t;
   using pointer = typename iteration<Node>::item*;
   using reference = typename iteration<Node>::item&;

@@ -81,20 +81,23 @@ struct is_target_question {
     } else if constexpr (raw_memory<Target> || std::same_as<T, Target> || (raw_memory<T> && std::integral<Target>)) {
       return answer::yes;
     } else {
-      return structure_of<T> == structure::opaque && !std::is_empty_v<T> ? answer::yes : answer::ask_its_parts;
+      constexpr bool shows_all =
+          structure_of<T> != structure::opaque && (structure_of<T> != structure::owner || smart_pointer<T>);
+      return std::is_empty_v<T> ? answer::no : (shows_all ? answer::ask_its_parts : answer::yes);
     }
   }
 };
 
-/// Has this anything that an unknown `Class` might point to? Nobody keeps a pointer to a lone number, and what is made
-/// from a `Class` is a copy of it or has taken it over.
+/// Has this anything that an unknown `Class` might point to? Nobody keeps a pointer to a lone number or a random
+/// generator, and what is made from a `Class` is a copy of it or has taken it over.
 template <class Class>
 struct lends_to_question {
   template <class T>
   static consteval answer about() {
     constexpr structure kind = structure_of<T>;
     if constexpr (std::same_as<T, Class> || kind == structure::scalar || kind == structure::view ||
-                  std::is_empty_v<T>) {
+                  std::is_empty_v<T> ||
+                  (kind == structure::opaque && only_numbers<T> && !std::is_trivially_destructible_v<Class>)) {
       return answer::no;
     } else if constexpr (kind == structure::tuple || kind == structure::choice) {
       return answer::ask_its_parts;
@@ -108,15 +111,19 @@ struct lends_to_question {
 /// elements over one at a time. Text, spans and classes that own nothing may point into it.
 struct unknown_buffer {};
 
+/// The same for what a callback has captured, to which any pointer may point too.
+struct unknown_object {};
+
 /// Can this point into an `Owner`?
 template <class Owner>
 struct points_into_question {
   template <class T>
   static consteval answer about() {
-    constexpr bool unknown = std::same_as<Owner, unknown_buffer>;
+    constexpr bool unknown = std::same_as<Owner, unknown_buffer> || std::same_as<Owner, unknown_object>;
     if constexpr (std::same_as<T, Owner> || proved_free_of_pointers<T>) {
       return answer::no;
     } else if constexpr (structure_of<T> == structure::view) {
+      if constexpr (std::same_as<Owner, unknown_object>) return answer::yes;
       if constexpr (unknown) return std::ranges::range<T> || std::same_as<part_of<T>, char> ? answer::yes : answer::no;
       return any_part<is_target_question<part_of<T>>, Owner>() ? answer::yes : answer::no;
     } else if constexpr (closed_class<T>) {
@@ -127,6 +134,19 @@ struct points_into_question {
     }
   }
 };
+
+struct is_shared_question {
+  template <class T>
+  static consteval answer about() {
+    if constexpr (proved_free_of_pointers<T> && std::is_trivially_copyable_v<T>) return answer::no;
+    if (is_a<T, std::shared_ptr> || is_a<T, std::weak_ptr>) return answer::yes;
+    return structure_of<T> == structure::view ? answer::no : answer::ask_its_parts;
+  }
+};
+
+/// False if a copy of a `T` provably has nothing in common with the original.
+template <class T>
+concept may_share_data = any_part<is_shared_question, T>();
 
 /// False if no pointer or view in a `T` can point to anything that an `Owner` owns.
 template <class T, class Owner>

@@ -103,7 +103,9 @@ consteval auto deduce_structure() {
                          typename T::allocator_type;
                          typename T::value_type;
                        }) {
-    return made_of<structure::container, typename T::value_type>();
+    // A JSON value is its own element, and a scalar one iterates over itself.
+    using item = typename T::value_type;
+    return made_of<std::same_as<item, T> ? structure::owner : structure::container, item>();
   } else if constexpr (smart_pointer<T>) {
     // An incomplete type is some C library's handle.
     using owned = std::conditional_t<requires { sizeof(typename T::element_type); }, typename T::element_type, int>;
