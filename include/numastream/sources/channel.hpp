@@ -3,7 +3,14 @@
 // <linux/fs.h> and <sys/mount.h> define a macro with the name of one of the queue's constants.
 #pragma push_macro("BLOCK_SIZE")
 #undef BLOCK_SIZE
+// CMake and pkg-config name the queue's folder. The others are where Debian 13 and 12 keep it.
+#if __has_include(<concurrentqueue.h>)
+#include <concurrentqueue.h>
+#elif __has_include(<concurrentqueue/moodycamel/concurrentqueue.h>)
+#include <concurrentqueue/moodycamel/concurrentqueue.h>
+#else
 #include <concurrentqueue/concurrentqueue.h>
+#endif
 #pragma pop_macro("BLOCK_SIZE")
 
 #include <concepts>
