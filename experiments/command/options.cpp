@@ -1,6 +1,7 @@
 // The options of topology, matrix, locality and tune. CLI11 is slow to compile, so they share this file.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "command/host/host.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <numaif.h>
 #include <sched.h>
 #include <sys/utsname.h>

@@ -1,6 +1,7 @@
 // Turns a study's measurements into its report.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <concepts>

@@ -1,6 +1,6 @@
 #include "command/matrix/matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

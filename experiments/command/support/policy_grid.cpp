@@ -1,6 +1,7 @@
 #include "command/support/policy_grid.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
