@@ -19,7 +19,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/libraries.cmake)
 if(numastream_missing)
-  message(FATAL_ERROR "numastream cannot find ${numastream_missing}. On Debian, run: scripts/install-packages library run")
+  message(FATAL_ERROR "numastream cannot find ${numastream_missing}. With apt, run: scripts/install-packages library run")
 endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 

@@ -1,34 +1,64 @@
-# What the library depends on. The build, the installed CMake package and the pkg-config file all read these two lists.
-# Their Debian packages are the group `library` of scripts/packages.txt.
+# What the library depends on, with the least version of each. The build, the installed CMake package and the pkg-config
+# file all read this. The Debian packages are the group `library` of scripts/packages.txt.
 
 # pkg-config modules, which only the library's own sources include.
-set(numastream_modules tbb>=2021 libcrypto>=3 hwloc>=2 numa libhwy libhwy-contrib libxxhash libzstd zlib)
-# One header of each header-only library that the public headers include.
-set(numastream_headers tsl/robin_map.h concurrentqueue/concurrentqueue.h cereal/access.hpp)
+set(numastream_modules
+  tbb>=2021.1 libcrypto>=3.0 hwloc>=2.5 numa>=2.0.12 libhwy>=1.0.3 libhwy-contrib>=1.0.3
+  libxxhash>=0.8 libzstd>=1.4 zlib>=1.2.11)
 
 set(numastream_missing "")
-find_package(Threads QUIET)
-find_package(PkgConfig QUIET)
-pkg_check_modules(numastream_system QUIET IMPORTED_TARGET ${numastream_modules})
-if(NOT numastream_system_FOUND)
-  foreach(numastream_module IN LISTS numastream_modules)
-    pkg_check_modules(numastream_one QUIET ${numastream_module})
-    if(NOT numastream_one_FOUND)
-      list(APPEND numastream_missing "the pkg-config module ${numastream_module}")
-    endif()
-  endforeach()
+
+# The public headers are templates, so a user's compiler must be as recent as the library's.
+set(numastream_least_GNU 12)
+set(numastream_least_Clang 16)
+set(numastream_least "${numastream_least_${CMAKE_CXX_COMPILER_ID}}")
+if(numastream_least AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS numastream_least)
+  list(APPEND numastream_missing
+    "${CMAKE_CXX_COMPILER_ID} C++ ${numastream_least} or later (found ${CMAKE_CXX_COMPILER_VERSION})")
 endif()
 
+# Unless told to be quiet, pkg-config prints the reason: the version that it found, or a module that this one needs.
+function(numastream_note_if_missing module)
+  set(quiet "")
+  if(numastream_FIND_QUIETLY)
+    set(quiet QUIET)
+  endif()
+  pkg_check_modules(numastream_one ${quiet} ${module})
+  if(NOT numastream_one_FOUND)
+    string(REPLACE ">=" " " module ${module})
+    set(numastream_missing ${numastream_missing} "the pkg-config module ${module} or later" PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_package(Threads QUIET)
+find_package(PkgConfig QUIET)
+if(NOT PKG_CONFIG_FOUND)
+  list(APPEND numastream_missing pkg-config)
+else()
+  pkg_check_modules(numastream_system QUIET IMPORTED_TARGET ${numastream_modules})
+  if(NOT numastream_system_FOUND)
+    foreach(numastream_module IN LISTS numastream_modules)
+      numastream_note_if_missing(${numastream_module})
+    endforeach()
+  endif()
+endif()
+
+# A header-only library that the public headers include. Further arguments are subfolders in which to look.
 set(numastream_header_folders "")
-foreach(numastream_header IN LISTS numastream_headers)
-  string(MAKE_C_IDENTIFIER "NUMASTREAM_FOLDER_OF_${numastream_header}" numastream_folder)
-  find_path(${numastream_folder} ${numastream_header})
+macro(numastream_find_headers library least header)
+  string(MAKE_C_IDENTIFIER "NUMASTREAM_FOLDER_OF_${header}" numastream_folder)
+  find_path(${numastream_folder} ${header} PATH_SUFFIXES ${ARGN})
   if(${numastream_folder})
     list(APPEND numastream_header_folders ${${numastream_folder}})
   else()
-    list(APPEND numastream_missing ${numastream_header})
+    list(APPEND numastream_missing "${library} ${least} or later (no ${header})")
   endif()
-endforeach()
+endmacro()
+
+numastream_find_headers(robin-map 1.0 tsl/robin_map.h)
+numastream_find_headers(cereal 1.3 cereal/version.hpp)
+numastream_find_headers(concurrentqueue 1.0 concurrentqueue.h concurrentqueue/moodycamel concurrentqueue moodycamel)
+
 if(NOT TARGET numastream::third_party_headers)
   add_library(numastream::third_party_headers INTERFACE IMPORTED)
   target_include_directories(numastream::third_party_headers INTERFACE ${numastream_header_folders})

@@ -1,5 +1,5 @@
 // 40-byte messages from producer threads to a consumer that sums them, through ns::channel and through other queues.
-#include <concurrentqueue/blockingconcurrentqueue.h>
+#include <blockingconcurrentqueue.h>
 #include <oneapi/tbb/concurrent_queue.h>
 
 #include <array>
