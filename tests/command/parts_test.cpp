@@ -12,6 +12,7 @@
 #include "command/matrix/matrix.hpp"
 #include "command/support/text.hpp"
 #include "command/tune/trial.hpp"
+#include "made_up_trial.hpp"
 #include "numastream/error.hpp"
 
 namespace {
@@ -127,13 +128,6 @@ TEST(matrix, the_penalty_compares_measured_remote_cells_with_local_ones) {
   EXPECT_EQ(remote_to_local(cells, &matrix_cell::latency_nanoseconds), std::nullopt);
   cells.insert(cells.end(), {{0, 1, 1, {116}}, {1, 0, 1, {120}}});
   EXPECT_DOUBLE_EQ(remote_to_local(cells, &matrix_cell::latency_nanoseconds).value(), 1.18);
-}
-
-trial honoured(policy setting, double seconds) {
-  trial result{setting, trial_status::ok};
-  result.seen.whole.seconds = {seconds, seconds * 1.01, seconds * 0.99};
-  for (const auto& [axis, value] : axes_of(setting)) result.seen.whole.values_in_effect[axis] = {value};
-  return result;
 }
 
 TEST(tune_league, finds_where_more_workers_stop_helping) {

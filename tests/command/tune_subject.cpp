@@ -3,6 +3,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 #include <numastream/numastream.hpp>
@@ -34,6 +35,11 @@ int main(int argc, char** argv) {
     std::ofstream file(argv[2]);
     for (int i = 3; i < argc; ++i) file << argv[i] << '\n';
     nap("", 0);
+  } else if (mode == "computes") {
+    ns::range(0, 1).on(exec).for_each([](int) {
+      while (std::clock() < CLOCKS_PER_SEC / 5) {
+      }
+    });
   } else if (mode == "scans") {
     const auto array = ns::range(0, 1 << 22).on(exec).to_array();
     std::cout << ns::from(array).on(exec).named("scan").sum() << '\n';

@@ -71,12 +71,16 @@ group best_of_each_source(const group& experiment) {
   return best;
 }
 
-/// The widest significant gap between policies that read the same source in the same way.
-std::string policy_finding(const std::vector<group>& experiments) {
+/// The widest significant gap between policies that read the same source in the same way. On a busy machine, they must
+/// also have the same number of workers.
+std::string policy_finding(const std::vector<group>& experiments, bool busy) {
+  const auto contest_of = [busy](const configuration& setup) {
+    return std::pair(setup.source, busy ? setup.policy.workers : 0);
+  };
   std::string finding;
   double widest = 0;
   for (const group& experiment : experiments) {
-    for (const group& rivals : grouped(experiment, std::mem_fn(&configuration::source))) {
+    for (const group& rivals : grouped(experiment, contest_of)) {
       if (rivals.size() > 1 && finding.empty()) {
         finding = rivals[0]->total_seconds.size() > 1 ? "no policy was significantly faster than another"
                                                       : "one run is too few to compare policies";
@@ -114,8 +118,8 @@ std::string stored_finding(const std::vector<group>& experiments) {
   return finding;
 }
 
-std::string finding_of(const std::vector<group>& experiments) {
-  std::vector<std::string> parts{stored_finding(experiments), policy_finding(experiments)};
+std::string finding_of(const std::vector<group>& experiments, const study_load& load) {
+  std::vector<std::string> parts{stored_finding(experiments), policy_finding(experiments, load.busy())};
   std::erase(parts, "");
   if (parts.empty()) {
     const group& last = experiments.back();
@@ -125,7 +129,7 @@ std::string finding_of(const std::vector<group>& experiments) {
   }
   std::string sentence = fmt::format("{}.", fmt::join(parts, "; "));
   sentence[0] = static_cast<char>(std::toupper(sentence[0]));
-  return sentence;
+  return load.busy() ? load.busy_text() + ", so no conclusion is drawn about workers. " + sentence : sentence;
 }
 
 section histograms(const std::vector<group>& experiments) {
@@ -239,7 +243,8 @@ section table_of(const group& job) {
 
 }  // namespace
 
-void describe_study(report& page, const std::vector<measurements>& results, const topology& machine) {
+void describe_study(report& page, const std::vector<measurements>& results, const topology& machine,
+                    const study_load& load) {
   group all;
   std::vector<traffic> reads;
   traffic total;
@@ -258,7 +263,7 @@ void describe_study(report& page, const std::vector<measurements>& results, cons
         "Local shares cover the pass over the array, not the heap objects or gathered elements that it leads to.");
   }
   const std::vector<group> experiments = experiments_of(all);
-  page.finding = finding_of(experiments);
+  page.finding = finding_of(experiments, load);
   page.sections = {histograms(experiments), heat_maps(all, machine), array_against_stored(all)};
   for (const group& job : jobs_of(all)) {
     page.sections.push_back(table_of(job));

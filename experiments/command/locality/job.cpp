@@ -123,7 +123,10 @@ class job {
 
 run_result run_once(const configuration& setup, const topology& machine, const input_file* file,
                     const dram_counters& counters) {
-  return job(setup, machine, counters).run(file);
+  const cpu_meter meter(machine);
+  run_result result = job(setup, machine, counters).run(file);
+  result.cpu = meter.read();
+  return result;
 }
 
 }  // namespace numastream::command

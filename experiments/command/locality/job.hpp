@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "command/host/cpu_use.hpp"
 #include "command/host/instruments.hpp"
 #include "command/locality/plan.hpp"
 #include "command/support/traffic.hpp"
@@ -20,6 +21,7 @@ struct run_result {
   traffic reads;                   ///< While processing.
   std::optional<dram_reads> dram;  ///< While processing.
   std::string answer;              ///< The XOR of all digests in hexadecimal, or the sum.
+  cpu_use cpu;                     ///< From allocating to freeing.
 };
 
 /// Runs a configuration once, on fresh allocations. `file` may be null unless it reads one.

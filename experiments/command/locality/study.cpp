@@ -44,6 +44,7 @@ json csv_row(const configuration& setup, std::uint64_t round, const run_result& 
   row.update(command::json_of(run.reads));
   row.erase("traffic");
   row["answer"] = run.answer;
+  if (!simulated) row.update(command::json_of(run.cpu));
   return row;
 }
 
@@ -57,6 +58,7 @@ json json_of(const measurements& result, bool simulated) {
                   {"elements_per_second", static_cast<double>(result.setup.count) / median(result.process_seconds)},
                   {"peak_bytes", or_null(result.peak_bytes)}});
     entry.update(json_of(result.dram));
+    entry.update(command::json_of(result.cpu));
   }
   entry.update(command::json_of(result.reads));
   return entry;
@@ -130,6 +132,7 @@ void measurements::add(const run_result& run) {
   total_seconds.push_back(run.load_seconds + run.process_seconds);
   peak_bytes = std::max(peak_bytes, run.peak_bytes);
   reads += run.reads;
+  cpu += run.cpu;
   answer = run.answer;
 }
 
@@ -157,6 +160,7 @@ void run_locality(const locality_options& options, const common_options& common)
   results.reserve(plan.configurations.size());
   for (const configuration& setup : plan.configurations) results.push_back({setup});
   const stall_meter stalls;
+  const cpu_meter meter(machine);
   std::string failure;
   try {
     run_rounds(plan, machine, counters, folder, results);
@@ -164,12 +168,16 @@ void run_locality(const locality_options& options, const common_options& common)
     if (std::ranges::all_of(results, &std::string::empty, &measurements::answer)) throw;
     failure = problem.what();
   }
-  if (!machine.simulated())
-    conditions.update({{"longest_stall_seconds", stalls.longest_seconds()}, {"dram_counters", counters.status()}});
+  study_load load{meter.read()};
+  for (const measurements& result : results) load.parts[result.setup.policy.workers] += result.cpu;
   std::erase_if(results, [](const measurements& result) { return result.answer.empty(); });
 
   report page{.title = common.command_line, .finding = "No run finished.", .notes = measurement_hazards(machine, host)};
-  if (!results.empty()) describe_study(page, results, machine);
+  if (!machine.simulated()) {
+    conditions.update({{"longest_stall_seconds", stalls.longest_seconds()}, {"dram_counters", counters.status()}});
+    record_load(page, conditions, load);
+  }
+  if (!results.empty()) describe_study(page, results, machine, load);
   page.sections.push_back(conditions_section(conditions));
   json data{{"simulated", machine.simulated()},
             {"conditions", conditions},

@@ -21,6 +21,7 @@ struct measurements {
   traffic reads = {};
   std::optional<dram_reads> dram = std::nullopt;  ///< Over all runs.
   std::string answer = {};
+  cpu_use cpu = {};
 
   void add(const run_result& run);
   /// What York compares: the total time when the data comes from a file, and otherwise the processing time.
@@ -31,7 +32,8 @@ struct measurements {
 void check_answer(const std::vector<measurements>& earlier, const configuration& setup, const std::string& answer);
 
 /// Fills in the finding, the charts and the tables. Each of `results` has at least one run.
-void describe_study(report& page, const std::vector<measurements>& results, const topology& machine);
+void describe_study(report& page, const std::vector<measurements>& results, const topology& machine,
+                    const study_load& load);
 
 /// `numastream locality`
 void run_locality(const locality_options& options, const common_options& common);

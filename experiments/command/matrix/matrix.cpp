@@ -39,6 +39,7 @@ void log_runs(output_folder& folder, const matrix_cell& cell) {
     json row{{"run", run + 1}};
     row.update(place_of(cell));
     for (const quantity& each : quantities) row[each.key] = (cell.*each.samples)[run];
+    row.update(command::json_of(cell.cpu[run]));
     folder.log_run(row);
   }
 }
@@ -132,6 +133,7 @@ void run_matrix(const matrix_options& options, const common_options& common) {
 
   catch_interruptions();
   std::vector<matrix_cell> cells;
+  const cpu_meter meter(machine);
   {
     progress_bar bar(layout.row_nodes.size() * layout.memory_nodes.size());
     for (const int cpu_node : layout.row_nodes) {
@@ -144,8 +146,13 @@ void run_matrix(const matrix_options& options, const common_options& common) {
       }
     }
   }
+  study_load load{meter.read()};
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (const cpu_use& run : cells[i].cpu) load.parts[i] += run;
+  }
 
   report page{.title = common.command_line, .finding = finding_of(cells), .notes = measurement_hazards(machine, host)};
+  if (load.busy()) page.finding.insert(0, load.busy_text() + ", so memory may seem slower than it is. ");
   describe(page, cells, layout);
   note_small_buffers(page, cells, machine);
   const std::optional<double> latency = remote_to_local(cells, &matrix_cell::latency_nanoseconds);
@@ -155,6 +162,7 @@ void run_matrix(const matrix_options& options, const common_options& common) {
             {"remote_bandwidth_share", or_null(remote_to_local(cells, &matrix_cell::node_bytes_per_second))},
             {"cells", json::array()}};
   for (const matrix_cell& cell : cells) data["cells"].push_back(json_of(cell));
+  record_load(page, data["conditions"], load);
   page.sections.push_back(conditions_section(data["conditions"]));
   const bool nothing = interruption() == 0 && std::ranges::none_of(cells, &std::string::empty, &matrix_cell::problem);
   folder.publish(std::move(page), data, nothing ? "no pair of nodes could be measured: " + cells.front().problem : "");

@@ -100,11 +100,13 @@ matrix_cell measure_cell(const topology& machine, int cpu_node, int memory_node,
   std::uint64_t at = 0;
   // Run 0 warms up.
   for (std::uint64_t run = 0; run <= runs && interruption() == 0; ++run) {
+    const cpu_meter meter(machine);
     const double alone = bytes_per_second(words, one_thread);
     const double together = bytes_per_second(words, whole_node);
     detail::thread_pin pin;
     pin.confine_to(detail::mask_of(std::span(cpus).first(1)));
     const double latency = nanoseconds_per_load(words, at);
+    const cpu_use used = meter.read();
 
     if (machine.nodes().size() > 1 && !pinned_to(cpus.front())) return refused("threads cannot be pinned");
     if (const double share = share_on_node(std::as_bytes(words), memory_node); share < 0.99) {
@@ -115,6 +117,7 @@ matrix_cell measure_cell(const topology& machine, int cpu_node, int memory_node,
     cell.latency_nanoseconds.push_back(latency);
     cell.thread_bytes_per_second.push_back(alone);
     cell.node_bytes_per_second.push_back(together);
+    cell.cpu.push_back(used);
   }
   return cell.latency_nanoseconds.empty() ? refused("interrupted") : cell;
 }

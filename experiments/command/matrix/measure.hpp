@@ -4,7 +4,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "command/host/cpu_use.hpp"
 #include "command/support/statistics.hpp"
 #include "numastream/machine/topology.hpp"
 
@@ -18,7 +20,8 @@ struct matrix_cell {
   sample latency_nanoseconds = {};
   sample thread_bytes_per_second = {};
   sample node_bytes_per_second = {};
-  std::string problem = {};  ///< Why there are no samples.
+  std::string problem = {};       ///< Why there are no samples.
+  std::vector<cpu_use> cpu = {};  ///< Of each run.
 };
 
 /// Four times the largest node's last-level caches and at least 256 MiB, unless a size is `asked`. Either is cut to a

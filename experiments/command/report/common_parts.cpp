@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 #include <set>
 #include <tuple>
@@ -33,6 +34,11 @@ json json_of(const traffic& reads) {
           {"remote_bytes", reads.known_bytes() - reads.local_bytes()},
           {"unknown_bytes", reads.unknown_bytes()},
           {"traffic", pairs}};
+}
+
+json json_of(const cpu_use& use) {
+  return {{"cpu_seconds", use.runs > 0 ? json(use.own_cpu_seconds / static_cast<double>(use.runs)) : json()},
+          {"other_load", or_null(use.other_load())}};
 }
 
 json conditions_of(const topology& machine, const host_settings& host) {
@@ -70,6 +76,13 @@ section conditions_section(const json& conditions) {
     result.details.rows.push_back({name, text});
   }
   return result;
+}
+
+void record_load(report& page, json& conditions, const study_load& load) {
+  const std::optional<double> cpus = load.whole.other_load();
+  conditions.update({{"other_load", cpus ? json(std::round(*cpus * 100) / 100) : json()},
+                     {"busy", cpus ? json(load.busy()) : json()}});
+  if (!cpus) page.notes.emplace_back("The kernel does not show the machine's other load, so it may have been busy.");
 }
 
 heat_map_data node_grid(const topology& machine, const std::string& row_title) {

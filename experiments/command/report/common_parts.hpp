@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "command/host/cpu_use.hpp"
 #include "command/host/host.hpp"
 #include "command/report/output.hpp"
 #include "command/support/policy_grid.hpp"
@@ -21,10 +22,14 @@ json or_null(const std::optional<T>& value) {
 json json_of(const estimate& value);
 json json_of(const policy& setting);
 json json_of(const traffic& reads);
+/// The CPU time of a mean run, and the other load.
+json json_of(const cpu_use& use);
 
 /// The machine and the build, as names and plain values.
 json conditions_of(const topology& machine, const host_settings& host);
 section conditions_section(const json& conditions);
+/// Adds the other load to the conditions, or a note if it is unknown.
+void record_load(report& page, json& conditions, const study_load& load);
 
 /// An empty map with a row for each node that has CPUs, and a column for each that has memory.
 heat_map_data node_grid(const topology& machine, const std::string& row_title);

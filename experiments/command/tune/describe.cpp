@@ -68,7 +68,19 @@ figure time_bars(const std::string& title, const std::vector<const entry*>& entr
   return bar_chart(title, time_unit("Median time and 95% interval", longest), bars);
 }
 
-std::string finding_of(const league& all) {
+/// Other work takes most from the settings with the most workers, so on a busy machine those cannot be compared.
+bool is_inconclusive(const league& all, const study_load& load) {
+  std::set<std::size_t> counts;
+  for (const entry& one : all.ranked) counts.insert(one.setting.workers);
+  for (const entry& one : all.unranked) {
+    if (one.status == trial_status::timed_out) counts.insert(one.setting.workers);
+  }
+  return load.busy() && counts.size() > 1;
+}
+
+bool has_winner(const league& all, const study_load& load) { return all.significant && !is_inconclusive(all, load); }
+
+std::string comparison_of(const league& all) {
   const std::vector<std::string> labels = labels_of(all.ranked);
   const entry& best = all.ranked.front();
   const std::string time = format_seconds(best.place.time.median);
@@ -84,6 +96,12 @@ std::string finding_of(const league& all) {
   return fmt::format("The fastest setting is \"{}\", at {}: {:.2f} times as fast as the slowest{}.", labels[0], time,
                      all.ranked.back().place.time.median / best.place.time.median,
                      ties > 0 ? ", and tied with " + plural(ties, "other") : "");
+}
+
+std::string finding_of(const league& all, const study_load& load) {
+  if (is_inconclusive(all, load))
+    return load.busy_text() + ". So no setting is recommended, and no conclusion is drawn about workers.";
+  return comparison_of(all) + (load.busy() ? " " + load.busy_text() + "." : "");
 }
 
 section histograms(const league& all) {
@@ -108,7 +126,7 @@ section heat_maps(const league& all, const topology& machine) {
   return result;
 }
 
-section leaders(const std::string& title, const league& all, std::size_t most) {
+section leaders(const std::string& title, const league& all, const study_load& load, std::size_t most) {
   const std::vector<std::string> labels = labels_of(all.ranked);
   std::vector<const entry*> shown;
   std::vector<std::string> shown_labels;
@@ -117,25 +135,34 @@ section leaders(const std::string& title, const league& all, std::size_t most) {
     shown_labels.push_back(fmt::format("{}. {}", i + 1, labels[i]));
   }
   return {title,
-          finding_of(all),
+          finding_of(all, load),
           {time_bars("The best settings and the worst", shown, shown_labels)},
           ranking_table(all, most),
           true};
 }
 
-void add_scaling(report& page, const league& all) {
+std::string scaling_verdict(const league& all) {
+  const std::size_t enough = all.enough_workers();
+  return enough < all.best_by_workers().back()->setting.workers
+             ? fmt::format("More workers stop helping beyond {}.", enough)
+             : fmt::format("More workers still help at {}, the most that was tried.", enough);
+}
+
+void add_scaling(report& page, const league& all, const study_load& load) {
   const std::vector<const entry*> best = all.best_by_workers();
   if (best.size() < 2) return;
-  const std::size_t enough = all.enough_workers();
-  const std::string verdict = enough < best.back()->setting.workers
-                                  ? fmt::format("More workers stop helping beyond {}.", enough)
-                                  : fmt::format("More workers still help at {}, the most that was tried.", enough);
-  table details{{"workers", "best median", "speed-up"}, {}, 0};
+  const std::string verdict =
+      load.busy() ? "Run it again when the machine is idle, to compare numbers of workers." : scaling_verdict(all);
+  table details{{"workers", "best median", "speed-up", "CPU time", "other load"}, {}, 0};
   std::vector<std::string> labels;
   for (const entry* one : best) {
     labels.push_back(plural(one->setting.workers, "worker"));
-    details.rows.push_back({std::to_string(one->setting.workers), format_seconds(one->place.time.median),
-                            fmt::format("{:.2f}", best[0]->place.time.median / one->place.time.median)});
+    const cpu_use& cpu = one->seen.cpu;
+    details.rows.push_back(
+        {std::to_string(one->setting.workers), format_seconds(one->place.time.median),
+         load.busy() ? no_value : fmt::format("{:.2f}", best[0]->place.time.median / one->place.time.median),
+         format_seconds(cpu.own_cpu_seconds / static_cast<double>(one->seen.seconds.size())),
+         cpu.other_load() ? fmt::format("{:.2f} CPUs", *cpu.other_load()) : no_value});
   }
   page.notes.insert(page.notes.begin(), verdict);
   page.sections.push_back(
@@ -165,6 +192,7 @@ json json_of(const league& all, bool timed) {
     item["runs"] = one.seen.seconds.size();
     if (timed)
       item.update({{"seconds", command::json_of(one.place.time)}, {"tied_with_first", one.place.tied_with_first}});
+    if (timed && one.seen.cpu.runs > 0) item.update(command::json_of(one.seen.cpu));
     item.update(command::json_of(one.seen.reads));
   }
   for (const entry& one : all.unranked) {
@@ -172,11 +200,15 @@ json json_of(const league& all, bool timed) {
         .emplace_back(command::json_of(one.setting))
         .update({{"status", to_string(one.status)}, {"detail", one.detail}});
   }
-  if (!timed) return result;
+  return result;
+}
+
+json with_conclusions(const league& all, const study_load& load) {
+  json result = json_of(all, true);
   result.update({{"significant", all.significant},
                  {"p_value", all.p_value},
-                 {"winner", all.significant ? command::json_of(all.ranked[0].setting) : json()},
-                 {"enough_workers", all.ranked.empty() ? json() : json(all.enough_workers())}});
+                 {"winner", has_winner(all, load) ? command::json_of(all.ranked[0].setting) : json()},
+                 {"enough_workers", all.ranked.empty() || load.busy() ? json() : json(all.enough_workers())}});
   return result;
 }
 
@@ -191,7 +223,7 @@ json describe_simulation(report& page, league all, const topology& machine) {
 
 }  // namespace
 
-json describe_trials(report& page, const std::vector<trial>& trials, const topology& machine) {
+json describe_trials(report& page, const std::vector<trial>& trials, const topology& machine, const study_load& load) {
   traffic total;
   std::set<std::string> phases;
   for (const trial& one : trials) {
@@ -202,25 +234,25 @@ json describe_trials(report& page, const std::vector<trial>& trials, const topol
   const league whole = compare(trials, "");
   if (machine.simulated()) return describe_simulation(page, whole, machine);
 
-  json data = json_of(whole, true);
+  json data = with_conclusions(whole, load);
   data["export"] = json::object();
-  if (whole.significant) {
+  if (has_winner(whole, load)) {
     for (const auto& [name, value] : variables_for(whole.ranked[0].setting)) {
       data["export"][name] = value;
       page.commands.push_back(fmt::format("export {}={}", name, shell_words({value})));
     }
   }
   if (!whole.ranked.empty()) {
-    page.finding = finding_of(whole);
-    page.sections = {histograms(whole), heat_maps(whole, machine), leaders("Whole program", whole, most_shown)};
-    add_scaling(page, whole);
+    page.finding = finding_of(whole, load);
+    page.sections = {histograms(whole), heat_maps(whole, machine), leaders("Whole program", whole, load, most_shown)};
+    add_scaling(page, whole, load);
   }
   data["phases"] = json::array();
   for (const std::string& name : phases) {
     const league phase = compare(trials, name);
-    data["phases"].emplace_back(json{{"name", name}}).update(json_of(phase, true));
+    data["phases"].emplace_back(json{{"name", name}}).update(with_conclusions(phase, load));
     if (!phase.ranked.empty())
-      page.sections.push_back(leaders(fmt::format("Phase \"{}\"", name), phase, most_shown / 2));
+      page.sections.push_back(leaders(fmt::format("Phase \"{}\"", name), phase, load, most_shown / 2));
   }
   if (whole.ranked.size() > most_shown)
     page.sections.push_back({"All ranked settings", "", {}, ranking_table(whole, whole.ranked.size())});

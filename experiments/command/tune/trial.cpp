@@ -69,6 +69,7 @@ void mark_overridden(std::vector<league::entry>& entries) {
 observations& observations::operator+=(const observations& other) {
   seconds.insert(seconds.end(), other.seconds.begin(), other.seconds.end());
   reads += other.reads;
+  cpu += other.cpu;
   for (const auto& [axis, values] : other.values_in_effect) values_in_effect[axis].insert(values.begin(), values.end());
   return *this;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "command/host/cpu_use.hpp"
 #include "command/support/policy_grid.hpp"
 #include "command/support/statistics.hpp"
 #include "command/support/traffic.hpp"
@@ -18,6 +19,7 @@ struct observations {
   sample seconds;
   traffic reads;
   std::map<std::string, std::set<std::string>> values_in_effect;  ///< By axis.
+  cpu_use cpu = {};                                               ///< Of the whole program only.
 
   observations& operator+=(const observations& other);
 };

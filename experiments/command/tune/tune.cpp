@@ -37,11 +37,11 @@ std::vector<trial> plan_trials(policy_grid grid, const topology& machine) {
 class tuner {
  public:
   tuner(const tune_options& options, const common_options& common, const topology& machine, output_folder& folder)
-      : options_(options), topology_file_(common.topology), simulated_(machine.simulated()), folder_(folder) {}
+      : options_(options), topology_file_(common.topology), machine_(machine), folder_(folder) {}
 
   void run(std::vector<trial>& trials) {
-    const std::uint64_t runs = options_.runs.value_or(simulated_ ? 1 : 5);
-    const std::uint64_t warmup = simulated_ ? 0 : options_.warmup;
+    const std::uint64_t runs = options_.runs.value_or(machine_.simulated() ? 1 : 5);
+    const std::uint64_t warmup = machine_.simulated() ? 0 : options_.warmup;
     progress_bar bar(warmup + (runs * trials.size()));
     for (std::uint64_t i = 0; i < warmup && interruption() == 0; ++i) {
       attempt(trials.back().setting);
@@ -81,10 +81,18 @@ class tuner {
     variables["NUMASTREAM_REPORT"] = reports.path() / "%h-%p.json";
     if (!topology_file_.empty()) variables["HWLOC_XMLFILE"] = std::filesystem::absolute(topology_file_);
 
+    const cpu_meter meter(machine_);
     const child_outcome outcome = run_child(options_.program, variables, output, options_.timeout_seconds);
+    const cpu_use used = meter.read();
+    trial result = judge(setting, outcome, reports.path());
+    result.seen.whole.cpu = used;
+    return result;
+  }
+
+  trial judge(const policy& setting, const child_outcome& outcome, const std::filesystem::path& reports) {
     if (!outcome.failure.empty())
       return {setting, outcome.timed_out ? trial_status::timed_out : trial_status::failed, outcome.failure};
-    program_report seen = read_reports(reports.path());
+    program_report seen = read_reports(reports);
     if (seen.whole.seconds.empty()) {
       if (!has_reported_ && ++silent_runs_ == 3) throw error(silent_program);
       return {setting, trial_status::no_report};
@@ -98,18 +106,19 @@ class tuner {
     const observations& seen = run.seen.whole;
     json row{{"run", round}};
     row.update(json_of(run.setting));
-    if (simulated_) row["simulated"] = true;
-    if (!simulated_) row["seconds"] = seen.seconds.empty() ? json() : json(seen.seconds.front());
+    if (machine_.simulated()) row["simulated"] = true;
+    if (!machine_.simulated()) row["seconds"] = seen.seconds.empty() ? json() : json(seen.seconds.front());
     row.update({{"local_share", or_null(seen.reads.local_share())},
                 {"status", to_string(run.status)},
                 {"detail", run.detail},
                 {"program", shell_words(options_.program)}});
+    if (!machine_.simulated()) row.update(json_of(seen.cpu));
     folder_.log_run(row);
   }
 
   const tune_options& options_;
   std::string topology_file_;
-  bool simulated_;
+  const topology& machine_;
   output_folder& folder_;
   bool has_reported_ = false;
   int silent_runs_ = 0;
@@ -134,6 +143,7 @@ void run_tune(const tune_options& options, const common_options& common) {
 
   catch_interruptions();
   std::string failure;
+  const cpu_meter meter(machine);
   try {
     tuner(options, common, machine, folder).run(trials);
     failure = why_nothing_is_ranked(trials);
@@ -141,13 +151,16 @@ void run_tune(const tune_options& options, const common_options& common) {
     if (std::ranges::count(trials, trial_status::ok, &trial::status) == 0) throw;
     failure = problem.what();
   }
+  study_load load{meter.read()};
+  for (const trial& one : trials) load.parts[one.setting.workers] += one.seen.whole.cpu;
 
   report page{.title = common.command_line,
               .finding = "No setting could be ranked.",
               .notes = measurement_hazards(machine, host)};
   json data{
       {"program", options.program}, {"simulated", machine.simulated()}, {"conditions", conditions_of(machine, host)}};
-  data.update(describe_trials(page, trials, machine));
+  data.update(describe_trials(page, trials, machine, load));
+  if (!machine.simulated()) record_load(page, data["conditions"], load);
   page.sections.push_back(conditions_section(data["conditions"]));
   folder.publish(std::move(page), data, failure);
 }

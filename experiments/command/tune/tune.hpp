@@ -21,7 +21,7 @@ struct tune_options {
 };
 
 /// Fills in the finding, the charts and the tables, and returns the same as data.
-json describe_trials(report& page, const std::vector<trial>& trials, const topology& machine);
+json describe_trials(report& page, const std::vector<trial>& trials, const topology& machine, const study_load& load);
 
 /// `numastream tune`
 void run_tune(const tune_options& options, const common_options& common);
