@@ -165,6 +165,7 @@ void add_tune_command(CLI::App& app) {
              });
   command->add_option("--before", options.before, "A shell command to run, untimed, before every run")
       ->type_name("CMD");
+  command->add_option("--input", options.input, "A file to give every run as its standard input")->type_name("FILE");
   add_grid(*command, options.grid);
   add_topology_option(*command, common, "Show the traffic that each policy would cause on another machine");
 

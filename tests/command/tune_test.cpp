@@ -1,6 +1,10 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 
 #include "run_command.hpp"
 #include "support/sanitizers.hpp"
@@ -76,6 +80,32 @@ TEST_F(tune, runs_the_before_command_each_time) {
   ASSERT_EQ(run(by_affinity + "--runs 2 --before", {"echo >>count", "--", TUNE_SUBJECT, "echoes", "/dev/null"}), 0)
       << err;
   EXPECT_EQ(read("count").size(), 1 + (3 * 2));
+}
+
+TEST_F(tune, gives_every_run_the_whole_input) {
+  std::ofstream(folder.path() / "rows") << "row\n";
+  const auto seen_with = [&](std::vector<std::string> words) {
+    std::filesystem::remove(folder.path() / "seen");
+    words.insert(words.end(), {"--", "sh", "-c", "cat >>seen; exec \"$0\" echoes /dev/null", TUNE_SUBJECT});
+    EXPECT_EQ(run(by_affinity + "--affinity node --runs 2", words), 0) << err;
+    return read("seen");
+  };
+  EXPECT_EQ(seen_with({"--input", "rows"}), "row\nrow\nrow\n");
+  EXPECT_EQ(json::parse(read("results.json"))["input"], "rows");
+  EXPECT_EQ(seen_with({"--input", "made", "--before", "echo new >made"}), "new\nnew\nnew\n");
+
+  before_exec = [] { dup2(open("rows", O_RDONLY), STDIN_FILENO); };
+  EXPECT_EQ(seen_with({"--input", "/dev/stdin"}), "row\nrow\nrow\n");
+  EXPECT_EQ(seen_with({}), "");
+}
+
+TEST_F(tune, refuses_an_input_that_not_every_run_could_read) {
+  ASSERT_EQ(mkfifo((folder.path() / "pipe").c_str(), 0600), 0);
+  expect_refusal("tune --input pipe -- true", "must be a regular file");
+  expect_refusal("tune --input . -- true", "must be a regular file");
+  expect_refusal("tune --input missing -- true", "cannot read --input \"missing\"");
+  EXPECT_FALSE(exists(folder.path() / "results"));
+  expect_refusal("tune --input missing --before true -- true", "cannot read --input \"missing\"");
 }
 
 TEST_F(tune, adds_up_the_processes_of_a_script) {

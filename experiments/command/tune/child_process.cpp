@@ -34,22 +34,21 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   return entries;
 }
 
-pid_t spawn(std::vector<std::string> arguments, std::vector<std::string> environment,
-            const std::filesystem::path& log) {
+pid_t spawn(std::vector<std::string> arguments, std::vector<std::string> environment, const child_files& files) {
   const std::vector<char*> argv = null_terminated(arguments);
   const std::vector<char*> envp = null_terminated(environment);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, files.input.c_str(), O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, files.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(), envp.data());
+  const int failure = posix_spawnp(&child, argv[0], &actions, &attributes, argv.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
+  posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw std::system_error(failure, std::generic_category(), "cannot run " + arguments[0]);
   return child;
 }
@@ -67,10 +66,10 @@ std::string last_line_of(const std::filesystem::path& log) {
 }  // namespace
 
 child_outcome run_child(const std::vector<std::string>& arguments, const std::map<std::string, std::string>& variables,
-                        const std::filesystem::path& log, std::optional<double> timeout_seconds) {
+                        const child_files& files, std::optional<double> timeout_seconds) {
   std::vector<std::string> environment = environment_with(variables);
   const stopwatch watch;
-  const pid_t child = spawn(arguments, std::move(environment), log);
+  const pid_t child = spawn(arguments, std::move(environment), files);
   // A thread notes the moment of the exit. It leaves the child unreaped, so that its id stays safe to kill.
   siginfo_t end{};
   std::future<double> seconds = std::async(std::launch::async, [&] {
@@ -91,7 +90,7 @@ child_outcome run_child(const std::vector<std::string>& arguments, const std::ma
     return {outcome.seconds, true, fmt::format("not finished after {:g} s", *timeout_seconds)};
   if (end.si_code == CLD_EXITED && end.si_status == 0) return outcome;
   outcome.failure = end.si_code == CLD_EXITED ? fmt::format("exit status {}", end.si_status) : strsignal(end.si_status);
-  if (const std::string line = last_line_of(log); !line.empty()) outcome.failure += ": " + line;
+  if (const std::string line = last_line_of(files.log); !line.empty()) outcome.failure += ": " + line;
   return outcome;
 }
 

@@ -1,8 +1,11 @@
 #include "command/tune/tune.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <system_error>
 
 #include "command/report/common_parts.hpp"
 #include "command/support/progress.hpp"
@@ -32,6 +35,16 @@ std::vector<trial> plan_trials(policy_grid grid, const topology& machine) {
   std::vector<trial> trials;
   for (const policy& setting : grid.combinations(machine)) trials.push_back({setting});
   return trials;
+}
+
+/// The path is resolved here, since one such as /dev/stdin would mean another file in the child.
+std::filesystem::path checked_input(const std::optional<std::string>& input) {
+  if (!input) return no_input;
+  if (access(input->c_str(), R_OK) != 0)
+    throw std::system_error(errno, std::generic_category(), fmt::format("cannot read --input \"{}\"", *input));
+  if (!std::filesystem::is_regular_file(*input))
+    throw error(fmt::format("--input \"{}\" must be a regular file, so that every run can read it anew", *input));
+  return std::filesystem::canonical(*input);
 }
 
 class tuner {
@@ -71,7 +84,7 @@ class tuner {
     const scratch_folder scratch;
     const std::filesystem::path output = scratch.path() / "output";
     if (!options_.before.empty()) {
-      const child_outcome before = run_child({"/bin/sh", "-c", options_.before}, {}, output, std::nullopt);
+      const child_outcome before = run_child({"/bin/sh", "-c", options_.before}, {}, {output}, std::nullopt);
       if (interruption() != 0) return {setting};
       if (!before.failure.empty()) throw error("--before failed with " + before.failure);
     }
@@ -81,8 +94,9 @@ class tuner {
     variables["NUMASTREAM_REPORT"] = reports.path() / "%h-%p.json";
     if (!topology_file_.empty()) variables["HWLOC_XMLFILE"] = std::filesystem::absolute(topology_file_);
 
+    const child_files files{output, checked_input(options_.input)};
     const cpu_meter meter(machine_);
-    const child_outcome outcome = run_child(options_.program, variables, output, options_.timeout_seconds);
+    const child_outcome outcome = run_child(options_.program, variables, files, options_.timeout_seconds);
     const cpu_use used = meter.read();
     trial result = judge(setting, outcome, reports.path());
     result.seen.whole.cpu = used;
@@ -138,6 +152,8 @@ std::string why_nothing_is_ranked(const std::vector<trial>& trials) {
 void run_tune(const tune_options& options, const common_options& common) {
   const topology machine = load_machine(common.topology);
   std::vector<trial> trials = plan_trials(options.grid, machine);
+  // With --before, the input need not be there until that command has run.
+  if (options.before.empty()) checked_input(options.input);
   output_folder folder(common);
   const host_settings host = host_settings::read(machine);
 
@@ -157,8 +173,10 @@ void run_tune(const tune_options& options, const common_options& common) {
   report page{.title = common.command_line,
               .finding = "No setting could be ranked.",
               .notes = measurement_hazards(machine, host)};
-  json data{
-      {"program", options.program}, {"simulated", machine.simulated()}, {"conditions", conditions_of(machine, host)}};
+  json data{{"program", options.program},
+            {"input", or_null(options.input)},
+            {"simulated", machine.simulated()},
+            {"conditions", conditions_of(machine, host)}};
   data.update(describe_trials(page, trials, machine, load));
   if (!machine.simulated()) record_load(page, data["conditions"], load);
   page.sections.push_back(conditions_section(data["conditions"]));

@@ -17,7 +17,8 @@ struct tune_options {
   std::uint64_t warmup = 1;
   std::uint64_t seed = 1;
   std::optional<double> timeout_seconds;
-  std::string before;  ///< A shell command.
+  std::string before;                ///< A shell command.
+  std::optional<std::string> input;  ///< The file that every run gets as its standard input.
 };
 
 /// Fills in the finding, the charts and the tables, and returns the same as data.
