@@ -40,6 +40,9 @@ int main(int argc, char** argv) {
       while (std::clock() < CLOCKS_PER_SEC / 5) {
       }
     });
+  } else if (mode == "reads") {
+    const auto array = ns::range(0, 1 << 12).on(exec).to_array();
+    std::cout << ns::from(array).on(exec).sum() + ns::lines(argv[2]).on(exec).count() << '\n';
   } else if (mode == "scans") {
     const auto array = ns::range(0, 1 << 22).on(exec).to_array();
     std::cout << ns::from(array).on(exec).named("scan").sum() << '\n';

@@ -161,16 +161,14 @@ section heat_maps(const group& all, const topology& machine) {
         std::ranges::minmax(members, {}, [](const measurements* one) { return one->reads.local_share(); });
     const std::string source = name_of(most->setup.source);
     if (least->reads.local_share() == most->reads.local_share()) {
-      result.figures.push_back(
-          traffic_map(source + ": " + most->reads.local_share_text() + " local", most->reads, machine));
+      result.figures.push_back(traffic_map(source + ": " + most->reads.summary(), most->reads, machine));
       continue;
     }
     const group ends{most, least};
     const std::vector<std::string> labels = labels_of(ends);
     for (std::size_t i = 0; i < ends.size(); ++i) {
       result.figures.push_back(
-          traffic_map(fmt::format("{}, {}: {} local", source, labels[i], ends[i]->reads.local_share_text()),
-                      ends[i]->reads, machine));
+          traffic_map(fmt::format("{}, {}: {}", source, labels[i], ends[i]->reads.summary()), ends[i]->reads, machine));
     }
   }
   return result;
@@ -263,7 +261,7 @@ void describe_study(report& page, const std::vector<measurements>& results, cons
         "Local shares cover the pass over the array, not the heap objects or gathered elements that it leads to.");
   }
   const std::vector<group> experiments = experiments_of(all);
-  page.finding = finding_of(experiments, load);
+  page.finding = finding_of(experiments, load) + unknown_share_sentence(total);
   page.sections = {histograms(experiments), heat_maps(all, machine), array_against_stored(all)};
   for (const group& job : jobs_of(all)) {
     page.sections.push_back(table_of(job));

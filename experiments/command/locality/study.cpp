@@ -43,6 +43,7 @@ json csv_row(const configuration& setup, std::uint64_t round, const run_result& 
   }
   row.update(command::json_of(run.reads));
   row.erase("traffic");
+  row.erase("unknown_share");
   row["answer"] = run.answer;
   if (!simulated) row.update(command::json_of(run.cpu));
   return row;

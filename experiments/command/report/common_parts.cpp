@@ -29,11 +29,9 @@ json json_of(const traffic& reads) {
   for (const auto& [nodes, bytes] : reads.bytes) {
     pairs.push_back({{"worker_node", nodes.first}, {"memory_node", nodes.second}, {"bytes", bytes}});
   }
-  return {{"local_share", or_null(reads.local_share())},
-          {"local_bytes", reads.local_bytes()},
-          {"remote_bytes", reads.known_bytes() - reads.local_bytes()},
-          {"unknown_bytes", reads.unknown_bytes()},
-          {"traffic", pairs}};
+  return {{"local_share", or_null(reads.local_share())}, {"unknown_share", or_null(reads.unknown_share())},
+          {"local_bytes", reads.local_bytes()},          {"remote_bytes", reads.known_bytes() - reads.local_bytes()},
+          {"unknown_bytes", reads.unknown_bytes()},      {"traffic", pairs}};
 }
 
 json json_of(const cpu_use& use) {
@@ -98,7 +96,8 @@ heat_map_data node_grid(const topology& machine, const std::string& row_title) {
 figure traffic_map(const std::string& title, const traffic& reads, const topology& machine) {
   heat_map_data map = node_grid(machine, "Worker node");
   map.title = title;
-  map.unit = machine.simulated() ? "% of bytes read (simulated)" : "% of bytes read";
+  map.unit = reads.unknown_bytes() > 0 ? "% of known bytes" : "% of bytes read";
+  if (machine.simulated()) map.unit += " (simulated)";
   const auto total = static_cast<double>(reads.known_bytes());
   for (const int worker_node : map.row_nodes) {
     for (const int memory_node : map.memory_nodes) {
@@ -107,6 +106,11 @@ figure traffic_map(const std::string& title, const traffic& reads, const topolog
     }
   }
   return heat_map(map);
+}
+
+std::string unknown_share_sentence(const traffic& reads) {
+  if (reads.unknown_bytes() == 0) return "";
+  return fmt::format(" The node of {} of the bytes read is unknown.", reads.unknown_share_text());
 }
 
 void note_unknown_bytes(report& page, const traffic& reads) {
@@ -125,21 +129,28 @@ void add_simulated_shares(report& page, const std::vector<std::string>& labels, 
                  .on_terminal = true};
   section maps{.title = "Traffic between nodes (simulated)", .caption = "Local reads lie on the diagonal."};
   std::vector<bar> bars;
+  traffic total;
   for (std::size_t i = 0; i < labels.size(); ++i) {
+    total += reads[i];
     std::set<int> working;
     for (const auto& [nodes, bytes] : reads[i].bytes) working.insert(nodes.first);
     shares.details.rows.push_back({labels[i], reads[i].local_share_text(), std::to_string(working.size())});
     if (reads[i].known_bytes() == 0) continue;
-    bars.push_back({labels[i], {*reads[i].local_share()}, reads[i].local_share_text()});
+    bars.push_back({labels[i], {*reads[i].local_share()}, format_share(reads[i].local_share())});
     maps.figures.push_back(traffic_map(labels[i], reads[i], machine));
   }
-  page.finding = "Simulated: no placed array was read, so there is no traffic to show.";
+  page.finding = "Simulated: no placed array was read, so there is no traffic to show." + unknown_share_sentence(total);
   if (!bars.empty()) {
     std::ranges::sort(bars, std::greater{}, [](const bar& one) { return std::tie(one.parts, one.label); });
+    const bool all_known = total.unknown_bytes() == 0;
     shares.figures.push_back(
-        bar_chart("Bytes read from the worker's own node", {"Local share (%, simulated)", 100}, bars));
-    page.finding = fmt::format("Simulated on {}: {} of the bytes would be read locally with {}",
-                               plural(machine.nodes().size(), "node"), bars.front().text, bars.front().label);
+        bar_chart(fmt::format("{} read from the worker's own node", all_known ? "Bytes" : "Known bytes"),
+                  {"Local share (%, simulated)", 100}, bars));
+    const std::string local = all_known ? bars.front().text + " of the bytes"
+                                        : fmt::format("the node of {} of the bytes is unknown. Of the rest, {}",
+                                                      total.unknown_share_text(), bars.front().text);
+    page.finding = fmt::format("Simulated on {}: {} would be read locally with {}",
+                               plural(machine.nodes().size(), "node"), local, bars.front().label);
     page.finding += bars.size() > 1 ? fmt::format(", against {} with {}.", bars.back().text, bars.back().label) : ".";
   }
   page.sections = {shares, maps};

@@ -35,6 +35,8 @@ void record_load(report& page, json& conditions, const study_load& load);
 heat_map_data node_grid(const topology& machine, const std::string& row_title);
 /// The share of all known bytes that went between each pair of nodes.
 figure traffic_map(const std::string& title, const traffic& reads, const topology& machine);
+/// To follow a headline, so it starts with a space. Empty if no byte is unknown.
+std::string unknown_share_sentence(const traffic& reads);
 /// Says why some bytes have no known node.
 void note_unknown_bytes(report& page, const traffic& reads);
 /// For a simulated machine: how many bytes each policy would read locally, and a sentence on the best and the worst.

@@ -120,8 +120,8 @@ section heat_maps(const league& all, const topology& machine) {
   for (const std::size_t i : first_places_and_last(all, 2)) {
     const traffic& reads = all.ranked[i].seen.reads;
     if (reads.known_bytes() == 0) continue;
-    result.figures.push_back(traffic_map(
-        fmt::format("{} setting: {} local", i == 0 ? "Fastest" : "Slowest", reads.local_share_text()), reads, machine));
+    result.figures.push_back(
+        traffic_map(fmt::format("{} setting: {}", i == 0 ? "Fastest" : "Slowest", reads.summary()), reads, machine));
   }
   return result;
 }
@@ -243,7 +243,7 @@ json describe_trials(report& page, const std::vector<trial>& trials, const topol
     }
   }
   if (!whole.ranked.empty()) {
-    page.finding = finding_of(whole, load);
+    page.finding = finding_of(whole, load) + unknown_share_sentence(total);
     page.sections = {histograms(whole), heat_maps(whole, machine), leaders("Whole program", whole, load, most_shown)};
     add_scaling(page, whole, load);
   }

@@ -126,6 +126,7 @@ class tuner {
                 {"status", to_string(run.status)},
                 {"detail", run.detail},
                 {"program", shell_words(options_.program)}});
+    row["unknown_share"] = or_null(seen.reads.unknown_share());
     if (!machine_.simulated()) row.update(json_of(seen.cpu));
     folder_.log_run(row);
   }
