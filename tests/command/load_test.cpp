@@ -81,6 +81,23 @@ class tune_conclusions : public testing::Test {
   json data;
 };
 
+TEST_F(tune_conclusions, name_the_winner_of_the_program_and_of_its_phase) {
+  describe({honoured({.affinity = ns::affinity::node, .workers = 1}, 2),
+            honoured({.affinity = ns::affinity::core, .workers = 1}, 1)},
+           quiet);
+  EXPECT_EQ(data["winner"]["affinity"], "core");
+  EXPECT_EQ(data["phases"][0]["winner"], data["winner"]);
+  EXPECT_THAT(page.to_html(), HasSubstr("export NUMASTREAM_AFFINITY=core\n"));
+}
+
+TEST_F(tune_conclusions, are_a_tie_when_the_policy_does_not_matter) {
+  describe({honoured({.affinity = ns::affinity::node, .workers = 1}, 1.005),
+            honoured({.affinity = ns::affinity::core, .workers = 1}, 1)},
+           quiet);
+  EXPECT_THAT(page.to_text(), AllOf(HasSubstr("tie: no difference"), Not(HasSubstr("export"))));
+  EXPECT_EQ(data["winner"], nullptr);
+}
+
 TEST_F(tune_conclusions, leave_out_workers_on_a_busy_machine) {
   const std::vector trials{honoured({.workers = 1}, 1), honoured({.workers = 2}, 2), honoured({.workers = 4}, 3)};
   describe(trials, quiet);

@@ -7,7 +7,6 @@
 #include <fstream>
 
 #include "run_command.hpp"
-#include "support/sanitizers.hpp"
 
 namespace {
 
@@ -18,24 +17,21 @@ using tune = command_test;
 
 const std::string by_affinity = "tune --out . --workers 1 --placement caller --stealing any ";
 
-TEST_F(tune, finds_the_planted_winner_and_its_phase) {
-  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own time would count";
+// Load only makes runs longer, so these are lower bounds. Verdicts are tested on made-up times.
+TEST_F(tune, times_each_setting_and_each_phase) {
   const json result =
-      run_for_json("tune --out . --workers 1 --placement caller --runs 3 --", {TUNE_SUBJECT, "planted"});
-  const json winner{{"affinity", "core"}, {"placement", "caller"}, {"stealing", "any"}, {"workers", 1}};
-  EXPECT_EQ(result["winner"], winner);
-  EXPECT_EQ(result["ranking"].size(), 9);
-  EXPECT_EQ(the_one(result["phases"], {{"name", "<b>&planted"}})["winner"], winner);
-  EXPECT_LT(the_one(result["phases"], {{"name", "steady"}})["ranking"][4]["seconds"]["median"], 0.1);
-  EXPECT_THAT(read("report.html"), testing::AllOf(HasSubstr("export NUMASTREAM_AFFINITY=core\n"),
-                                                  HasSubstr("&lt;b&gt;&amp;planted"), Not(HasSubstr("<b>"))));
-}
-
-TEST_F(tune, declares_a_tie_when_the_policy_does_not_matter) {
-  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own time would count";
-  ASSERT_EQ(run(by_affinity + "--", {TUNE_SUBJECT, "sleeps"}), 0);
-  EXPECT_THAT(out, testing::AllOf(HasSubstr("tie: no difference"), Not(HasSubstr("export"))));
-  EXPECT_EQ(json::parse(read("results.json"))["winner"], nullptr);
+      run_for_json("tune --out . --workers 1 --placement caller --runs 1 --", {TUNE_SUBJECT, "planted"});
+  ASSERT_EQ(result["ranking"].size(), 9);
+  for (const json& one : result["ranking"]) {
+    const auto seconds_of = [&](const char* phase) {
+      const json& ranking = the_one(result["phases"], {{"name", phase}})["ranking"];
+      return the_one(ranking, {{"affinity", one["affinity"]}, {"stealing", one["stealing"]}})["seconds"]["median"]
+          .get<double>();
+    };
+    EXPECT_GE(seconds_of("<b>&planted"), one["affinity"] == "core" && one["stealing"] == "any" ? 0.01 : 0.11);
+    EXPECT_GE(one["seconds"]["median"], seconds_of("steady") + seconds_of("<b>&planted"));
+  }
+  EXPECT_THAT(read("report.html"), testing::AllOf(HasSubstr("&lt;b&gt;&amp;planted"), Not(HasSubstr("<b>"))));
 }
 
 TEST_F(tune, does_not_rank_failures_or_timeouts) {
