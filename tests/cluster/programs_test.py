@@ -43,9 +43,9 @@ class Installed(unittest.TestCase):
         self.assertEqual(pathlib.Path("out").read_text(), "".join(sorted(set(lines))))
         self.assertIn(f"{len(set(lines))} distinct lines", done.stdout)
 
-        # Only rank 0 lacks its file.
-        done = call(HERE / "ranks", "1", "build/unique_lines", "out", "missing", ":", "-np", "1", "build/unique_lines",
-                    "out", "a")
+        # Only rank 0 lacks its file. A shell chooses it, since mpirun 5.0.7 crashes when given two commands.
+        done = call(HERE / "ranks", "2", "sh", "-c",
+                    '[ $OMPI_COMM_WORLD_RANK = 0 ] && file=missing || file=a; exec build/unique_lines out $file')
         self.assertEqual(done.returncode, 1)
         self.assertIn("missing: cannot open", done.stdout)
 
