@@ -1,7 +1,7 @@
 include(../guest/guest_test.cmake)
 
 add_executable(tune_subject tune_subject.cpp)
-target_link_libraries(tune_subject PRIVATE numastream)
+target_link_libraries(tune_subject PRIVATE numastream ${numastream_private_libraries})
 
 numastream_test_program(command_tests)
 target_sources(command_tests PRIVATE run_command.cpp)

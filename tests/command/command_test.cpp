@@ -235,6 +235,17 @@ TEST_F(command, a_simulation_gives_shares_and_no_times) {
   }
 }
 
+TEST_F(command, studies_say_when_distances_are_assumed) {
+  write_machine("numa:2 core:2 pu:1");
+  for (const json& result :
+       {run_for_json("locality --topology machine.xml --count 1000"),
+        run_for_json("tune --topology machine.xml --placement caller --stealing any --", {TUNE_SUBJECT, "scans"})}) {
+    EXPECT_EQ(result["conditions"]["distances_assumed"], true);
+    EXPECT_THAT(result["notes"].get<std::vector<std::string>>(),
+                Contains(HasSubstr("Distances between nodes are assumed")));
+  }
+}
+
 TEST_F(command, denied_system_calls_are_named_and_leave_shares_unknown) {
   deny_numa_calls();
   EXPECT_THAT(run_for_json("topology")["warnings"].get<std::vector<std::string>>(),

@@ -1,6 +1,7 @@
 // The subcommands on a real multi-node kernel. Each suite runs in the guest that it is named after.
 
 #include <gmock/gmock.h>
+#include <numaif.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -19,6 +20,11 @@ class guest : public command_test {
     return run_for_json(
         "tune --runs 1 --warmup 0 --affinity node --placement partitioned,caller --stealing none,any --workers 16 --",
         {TUNE_SUBJECT, "scans"})["ranking"];
+  }
+
+  /// From now on, the program runs as under numactl. Bit `i` of `nodes` stands for node `i`.
+  void set_policy(int mode, unsigned long nodes) {
+    before_exec = [=] { set_mempolicy(mode, &nodes, 64); };
   }
 
   json matrix() { return run_for_json("matrix --size 2MiB --runs 1"); }
@@ -80,6 +86,31 @@ TEST_F(paper_guest, tune_reports_the_kernels_local_shares) {
   const json ranking = tune_scan();
   EXPECT_GE(share_of(ranking, {{"placement", "partitioned"}, {"stealing", "none"}}), 0.99);
   EXPECT_LT(share_of(ranking, {{"placement", "partitioned"}, {"stealing", "any"}}), 0.9);
+}
+
+TEST_F(paper_guest, studies_state_membind_and_stay_inside_it) {
+  set_policy(MPOL_BIND, 0b0010);
+  const json pairs = matrix();
+  EXPECT_EQ(verified_cells(pairs), 4);
+  EXPECT_EQ(pairs["cells"].size(), 4);
+  const json studied =
+      run_for_json("locality --count 2^18 --source array --kernel sum --affinity node --runs 1 --warmup 0");
+  for (const json& pair : studied["configurations"][0]["traffic"]) EXPECT_EQ(pair["memory_node"], 1);
+  for (const json& result : {pairs, studied}) {
+    EXPECT_THAT(result["notes"].get<std::vector<std::string>>(),
+                testing::Contains("Memory policy in effect: membind=1."));
+    EXPECT_EQ(result["conditions"]["distances_assumed"], false);
+  }
+}
+
+TEST_F(paper_guest, tune_tries_the_placement_that_numactl_asked_for) {
+  set_policy(MPOL_PREFERRED, 0b0100);
+  const json result =
+      run_for_json("tune --runs 1 --warmup 0 --affinity node --stealing none --workers 4 --", {TUNE_SUBJECT, "scans"});
+  EXPECT_EQ(the_one(the_one(result["ranking"], {{"placement", "inherited"}})["traffic"], json::object())["memory_node"],
+            2);
+  EXPECT_THAT(result["notes"].get<std::vector<std::string>>(),
+              testing::Contains(HasSubstr("preferred=2. Every placement but \"inherited\" overrides it")));
 }
 
 TEST_F(paper_guest, all_of_it_runs_with_calls_denied) {

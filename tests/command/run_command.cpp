@@ -71,7 +71,7 @@ void command_test::await_lines(const std::filesystem::path& name, int lines) con
 void command_test::write_machine(const char* description) const {
   hwloc_topology_t machine = nullptr;
   hwloc_topology_init(&machine);
-  EXPECT_EQ(hwloc_topology_set_synthetic(machine, description), 0);
+  if (description != nullptr) EXPECT_EQ(hwloc_topology_set_synthetic(machine, description), 0);
   EXPECT_EQ(hwloc_topology_load(machine), 0);
   EXPECT_EQ(hwloc_topology_export_xml(machine, (folder.path() / "machine.xml").c_str(), 0), 0);
   hwloc_topology_destroy(machine);

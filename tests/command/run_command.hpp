@@ -29,8 +29,8 @@ class command_test : public testing::Test {
   [[nodiscard]] std::string read(const std::filesystem::path& name) const;
   /// Returns once the file has this many lines.
   void await_lines(const std::filesystem::path& name, int lines) const;
-  /// Saves an hwloc synthetic description as machine.xml.
-  void write_machine(const char* description) const;
+  /// Saves an hwloc synthetic description as machine.xml, or without one this host.
+  void write_machine(const char* description = nullptr) const;
   /// From now on, the program runs as under Docker.
   void deny_numa_calls();
 

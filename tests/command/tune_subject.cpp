@@ -1,5 +1,7 @@
 // A program for `numastream tune` to work on. Its first argument says how it behaves.
 
+#include <numaif.h>
+
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -14,6 +16,7 @@ namespace ns = numastream;
 
 int main(int argc, char** argv) {
   const std::string mode = argv[1];
+  if (mode == "sets-policy") set_mempolicy(MPOL_LOCAL, nullptr, 0);
   const ns::executor exec({.stealing = mode == "overrides" ? std::optional(ns::stealing::none) : std::nullopt});
   const auto nap = [&](const char* phase, int milliseconds) {
     ns::range(0, 1).on(exec).named(phase).for_each(

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "numastream/machine/memory_policy.hpp"
 #include "run_command.hpp"
 
 namespace {
@@ -131,6 +132,22 @@ TEST_F(tune, simulates_another_machine) {
       the_one(result["settings"], {{"placement", "partitioned"}, {"stealing", "none"}, {"workers", 8}})["local_share"],
       1);
   EXPECT_THAT(out, Not(HasSubstr("seconds")));
+}
+
+TEST_F(tune, simulates_even_an_export_of_this_host) {
+  write_machine();
+  run_for_json("tune --topology machine.xml --placement caller --stealing any -- sh -c",
+               {"\"$0\" scans; cat \"${NUMASTREAM_REPORT%/*}\"/* >report", TUNE_SUBJECT});
+  EXPECT_EQ(json::parse(read("report"))["simulated"], true);
+}
+
+TEST_F(tune, states_the_programs_memory_policy_and_not_its_own) {
+  if (numastream::memory_policy::current() != numastream::memory_policy{}) GTEST_SKIP() << "needs the default policy";
+  for (const auto& [mode, policy] : {std::pair("scans", "default"), {"sets-policy", "localalloc"}}) {
+    ASSERT_EQ(run(by_affinity + "--affinity node --runs 1 --warmup 0 --", {TUNE_SUBJECT, mode}), 0);
+    EXPECT_THAT(out, HasSubstr(std::string("Memory policy in effect: ") + policy + ".\n"));
+    EXPECT_EQ(json::parse(read("results.json"))["conditions"]["memory_policy"], policy);
+  }
 }
 
 }  // namespace

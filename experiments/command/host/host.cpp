@@ -81,6 +81,7 @@ host_settings host_settings::read(const topology& machine) {
                    first_line(cpu_folder / "intel_pstate/no_turbo") == "0",
           .huge_pages = selected_word(first_line("/sys/kernel/mm/transparent_hugepage/enabled").value_or("")),
           .numa_balancing = balancing ? (balancing == "0" ? "off" : "on") : "",
+          .memory_policy = to_string(machine.memory_policy()),
           .denied_calls = probe_system_calls()};
 }
 

@@ -26,6 +26,7 @@ struct host_settings {
   bool turbo = false;
   std::string huge_pages;
   std::string numa_balancing;
+  std::string memory_policy;
   std::vector<std::string> denied_calls;
 
   static host_settings read(const topology& machine);

@@ -173,7 +173,7 @@ void run_locality(const locality_options& options, const common_options& common)
   for (const measurements& result : results) load.parts[result.setup.policy.workers] += result.cpu;
   std::erase_if(results, [](const measurements& result) { return result.answer.empty(); });
 
-  report page{.title = common.command_line, .finding = "No run finished.", .notes = measurement_hazards(machine, host)};
+  report page{.title = common.command_line, .finding = "No run finished.", .notes = opening_notes(machine, host)};
   if (!machine.simulated()) {
     conditions.update({{"longest_stall_seconds", stalls.longest_seconds()}, {"dram_counters", counters.status()}});
     record_load(page, conditions, load);

@@ -126,7 +126,7 @@ std::optional<double> remote_to_local(const std::vector<matrix_cell>& cells, sam
 void run_matrix(const matrix_options& options, const common_options& common) {
   const topology machine = topology::detect();
   if (machine.simulated())
-    throw error("matrix measures real memory, so HWLOC_XMLFILE and HWLOC_SYNTHETIC must be unset");
+    throw error("matrix measures real memory, but HWLOC_XMLFILE or HWLOC_SYNTHETIC describes another machine");
   output_folder folder(common);
   const host_settings host = host_settings::read(machine);
   const heat_map_data layout = node_grid(machine, "CPU node");
@@ -151,7 +151,7 @@ void run_matrix(const matrix_options& options, const common_options& common) {
     for (const cpu_use& run : cells[i].cpu) load.parts[i] += run;
   }
 
-  report page{.title = common.command_line, .finding = finding_of(cells), .notes = measurement_hazards(machine, host)};
+  report page{.title = common.command_line, .finding = finding_of(cells), .notes = opening_notes(machine, host)};
   if (load.busy()) page.finding.insert(0, load.busy_text() + ", so memory may seem slower than it is. ");
   describe(page, cells, layout);
   note_small_buffers(page, cells, machine);

@@ -39,6 +39,17 @@ json json_of(const cpu_use& use) {
           {"other_load", or_null(use.other_load())}};
 }
 
+std::vector<std::string> opening_notes(const topology& machine, const host_settings& host) {
+  std::vector<std::string> notes = measurement_hazards(machine, host);
+  if (machine.distances_assumed())
+    notes.emplace_back("Distances between nodes are assumed where the machine gives none, so the nearest is a guess.");
+  if (machine.simulated()) return notes;
+  notes.push_back(fmt::format("Memory policy in effect: {}.", host.memory_policy));
+  const auto names = [&](const char* mode) { return host.memory_policy.find(mode) != std::string::npos; };
+  if (names("interleave") || names("preferred")) notes.back() += " Every placement but \"inherited\" overrides it.";
+  return notes;
+}
+
 json conditions_of(const topology& machine, const host_settings& host) {
   std::uint64_t memory = 0;
   for (const node_info& node : machine.nodes()) memory += node.memory_bytes;
@@ -46,12 +57,14 @@ json conditions_of(const topology& machine, const host_settings& host) {
                   {"nodes", machine.nodes().size()},
                   {"cpus", machine.cpus().size()},
                   {"memory_bytes", memory},
+                  {"distances_assumed", machine.distances_assumed()},
                   {"version", version()},
                   {"date", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}};
   if (machine.simulated()) return conditions;
   const auto if_any = [](const std::string& setting) { return setting.empty() ? json() : json(setting); };
   conditions.update({{"processor", host.processor},
                      {"cpu_quota", or_null(machine.cpu_quota())},
+                     {"memory_policy", host.memory_policy},
                      {"kernel", host.kernel},
                      {"compiler", NUMASTREAM_COMPILER},
                      {"hash_kernel", sha256_kernel()},

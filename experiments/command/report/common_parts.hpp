@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "command/host/cpu_use.hpp"
 #include "command/host/host.hpp"
@@ -24,6 +25,9 @@ json json_of(const policy& setting);
 json json_of(const traffic& reads);
 /// The CPU time of a mean run, and the other load.
 json json_of(const cpu_use& use);
+
+/// The notes that every study starts with: the hazards, whether distances are assumed, and the memory policy.
+std::vector<std::string> opening_notes(const topology& machine, const host_settings& host);
 
 /// The machine and the build, as names and plain values.
 json conditions_of(const topology& machine, const host_settings& host);

@@ -29,6 +29,8 @@ observations observations_in(const nlohmann::json& report) {
   for (const auto& part : report.at("unknown"))
     seen.reads.unknown[part.at("reason").get<std::string>()] += part.at("bytes").get<std::uint64_t>();
   for (const auto& used : report.at("policies")) {
+    // A program built on an older library does not say.
+    seen.memory_policies.insert(used.value("memory_policy", "unknown"));
     for (const auto& [axis, unused] : axes_of({})) {
       const nlohmann::json& value = used.at(axis);
       seen.values_in_effect[axis].insert(value.is_string() ? value.get<std::string>() : value.dump());
@@ -69,6 +71,7 @@ void mark_overridden(std::vector<league::entry>& entries) {
 observations& observations::operator+=(const observations& other) {
   seconds.insert(seconds.end(), other.seconds.begin(), other.seconds.end());
   reads += other.reads;
+  memory_policies.insert(other.memory_policies.begin(), other.memory_policies.end());
   cpu += other.cpu;
   for (const auto& [axis, values] : other.values_in_effect) values_in_effect[axis].insert(values.begin(), values.end());
   return *this;

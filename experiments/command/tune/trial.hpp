@@ -19,7 +19,8 @@ struct observations {
   sample seconds;
   traffic reads;
   std::map<std::string, std::set<std::string>> values_in_effect;  ///< By axis.
-  cpu_use cpu = {};                                               ///< Of the whole program only.
+  std::set<std::string> memory_policies = {};
+  cpu_use cpu = {};  ///< Of the whole program only.
 
   observations& operator+=(const observations& other);
 };

@@ -1,6 +1,7 @@
 #include "command/tune/tune.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,6 +32,9 @@ std::vector<trial> plan_trials(policy_grid grid, const topology& machine) {
     for (std::size_t count = 1; count < most; count *= 2) defaults.workers.push_back(count);
   }
   defaults.workers.push_back(most);
+  // What the program does untuned must be among the settings.
+  if (executor({.topology = machine}).placement() == placement::inherited)
+    defaults.placements.insert(defaults.placements.begin(), placement::inherited);
   grid.complete_from(defaults);
   std::vector<trial> trials;
   for (const policy& setting : grid.combinations(machine)) trials.push_back({setting});
@@ -92,7 +96,10 @@ class tuner {
     const scratch_folder reports(scratch.path());
     std::map<std::string, std::string> variables = variables_for(setting);
     variables["NUMASTREAM_REPORT"] = reports.path() / "%h-%p.json";
-    if (!topology_file_.empty()) variables["HWLOC_XMLFILE"] = std::filesystem::absolute(topology_file_);
+    if (!topology_file_.empty()) {
+      variables["HWLOC_XMLFILE"] = std::filesystem::absolute(topology_file_);
+      variables["HWLOC_THISSYSTEM"] = "0";  // An export of this very host would otherwise make a real run.
+    }
 
     const child_files files{output, checked_input(options_.input)};
     const cpu_meter meter(machine_);
@@ -156,7 +163,7 @@ void run_tune(const tune_options& options, const common_options& common) {
   // With --before, the input need not be there until that command has run.
   if (options.before.empty()) checked_input(options.input);
   output_folder folder(common);
-  const host_settings host = host_settings::read(machine);
+  host_settings host = host_settings::read(machine);
 
   catch_interruptions();
   std::string failure;
@@ -169,11 +176,17 @@ void run_tune(const tune_options& options, const common_options& common) {
     failure = problem.what();
   }
   study_load load{meter.read()};
-  for (const trial& one : trials) load.parts[one.setting.workers] += one.seen.whole.cpu;
+  observations all_runs;
+  for (const trial& one : trials) {
+    load.parts[one.setting.workers] += one.seen.whole.cpu;
+    all_runs += one.seen.whole;
+  }
+  // The program's own policy counts, since it may be started through numactl.
+  if (!all_runs.memory_policies.empty())
+    host.memory_policy = fmt::to_string(fmt::join(all_runs.memory_policies, " and "));
 
-  report page{.title = common.command_line,
-              .finding = "No setting could be ranked.",
-              .notes = measurement_hazards(machine, host)};
+  report page{
+      .title = common.command_line, .finding = "No setting could be ranked.", .notes = opening_notes(machine, host)};
   json data{{"program", options.program},
             {"input", or_null(options.input)},
             {"simulated", machine.simulated()},
