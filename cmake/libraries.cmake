@@ -3,7 +3,7 @@
 
 # pkg-config modules, which only the library's own sources include.
 set(numastream_modules
-  tbb>=2021.1 libcrypto>=3.0 hwloc>=2.5 numa>=2.0.12 libhwy>=1.0.3 libhwy-contrib>=1.0.3
+  tbb>=2021.4 libcrypto>=3.0 hwloc>=2.1 numa>=2.0.12 libhwy>=1.0.3 libhwy-contrib>=1.0.3
   libxxhash>=0.8 libzstd>=1.4 zlib>=1.2.11)
 
 set(numastream_missing "")
@@ -55,7 +55,7 @@ macro(numastream_find_headers library least header)
   endif()
 endmacro()
 
-numastream_find_headers(robin-map 1.0 tsl/robin_map.h)
+numastream_find_headers(robin-map 0.5 tsl/robin_map.h)
 numastream_find_headers(cereal 1.3 cereal/version.hpp)
 numastream_find_headers(concurrentqueue 1.0 concurrentqueue.h concurrentqueue/moodycamel concurrentqueue moodycamel)
 

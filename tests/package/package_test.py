@@ -81,6 +81,39 @@ class Installed(UserProject):
         self.assertEqual(self.call("./job", LD_LIBRARY_PATH=folder.parent), ANSWER)
 
 
+class Dependencies(UserProject):
+    """Stands in for other distributions. scripts/portability builds against real releases."""
+
+    def least_versions(self):
+        text = (SOURCE / "cmake/libraries.cmake").read_text()
+        return dict(re.findall(r"([\w-]+)>=([\d.]+)", text) + re.findall(r"find_headers\(([\w-]+) ([\d.]+)", text))
+
+    def test_an_old_library_is_refused_with_the_version_needed(self):
+        (self.root / "hwloc.pc").write_text("Name: hwloc\nDescription: before set_components\nVersion: 2.0.4\n")
+        with self.assertRaisesRegex(AssertionError, rf"module\s+hwloc\s+{self.least_versions()['hwloc']}\s+or\s+later"):
+            self.call("cmake", "-S", SOURCE, "-B", "build", "-G", "Ninja", PKG_CONFIG_PATH=self.root)
+
+    def test_the_docs_give_each_least_version(self):
+        page = (SOURCE / "docs/install.md").read_text()
+        command = (SOURCE / "CMakeLists.txt").read_text() + (SOURCE / "experiments/command/CMakeLists.txt").read_text()
+        for name, version in [*self.least_versions().items(), *re.findall(r"find_package\((\w+) ([\d.]+)", command)]:
+            self.assertRegex(page, rf"`{name}`.*\| {re.escape(version)} \|")
+
+    def test_the_queue_is_found_in_debian_13s_folder(self):
+        folder = self.root / "other/include/concurrentqueue/moodycamel"
+        folder.mkdir(parents=True)
+        (folder / "concurrentqueue.h").write_text("#error this is the header of Debian 13\n")
+        self.configure(f"-DCMAKE_PREFIX_PATH={self.install()};{self.root / 'other'}")
+        with self.assertRaisesRegex(AssertionError, "this is the header of Debian 13"):
+            self.call("cmake", "--build", "build")
+
+    def test_sources_include_what_current_fmt_needs(self):
+        for source in SOURCE.glob("experiments/**/*.[ch]pp"):
+            text = source.read_text()
+            self.assertFalse("<fmt/core.h>" in text, f"{source}: fmt 12 has fmt::format in <fmt/format.h> only")
+            self.assertFalse("fmt::join" in text and "<fmt/ranges.h>" not in text, f"{source} needs <fmt/ranges.h>")
+
+
 class Debian(UserProject):
     def test_package(self):
         if not shutil.which("dpkg-shlibdeps"):
