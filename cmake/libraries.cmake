@@ -4,7 +4,7 @@
 # pkg-config modules, which only the library's own sources include.
 set(numastream_modules
   tbb>=2021.4 libcrypto>=3.0 hwloc>=2.1 numa>=2.0.12 libhwy>=1.0.3 libhwy-contrib>=1.0.3
-  libxxhash>=0.8 libzstd>=1.4 zlib>=1.2.11)
+  libxxhash>=0.8.1 libzstd>=1.4 zlib>=1.2.11)
 
 set(numastream_missing "")
 
