@@ -15,7 +15,6 @@ namespace ns = numastream;
 using namespace ns::command;
 using testing::AllOf;
 using testing::HasSubstr;
-using testing::Not;
 using unknown_bytes = command_test;
 
 traffic local_and_unknown(std::uint64_t local, std::uint64_t unknown) {
@@ -46,7 +45,7 @@ TEST_F(unknown_bytes, are_in_the_headlines_of_tune_and_locality) {
 
       for (const report& page : {tuned, studied}) {
         EXPECT_THAT(page.finding, AllOf(HasSubstr(std::string("node of ") + share), HasSubstr("is unknown")));
-        EXPECT_THAT(page.to_html(), Not(testing::ContainsRegex("100.0% (local<|of the bytes would)")));
+        EXPECT_THAT(page.to_html(), testing::Not(testing::ContainsRegex("100.0% (local<|of the bytes would)")));
       }
     }
   }
