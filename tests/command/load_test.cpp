@@ -98,6 +98,14 @@ TEST_F(tune_conclusions, are_a_tie_when_the_policy_does_not_matter) {
   EXPECT_EQ(data["winner"], nullptr);
 }
 
+TEST_F(tune_conclusions, leave_out_workers_after_a_single_run) {
+  std::vector trials{honoured({.workers = 1}, 4), honoured({.workers = 4}, 1)};
+  for (trial& one : trials) one.seen.whole.seconds.resize(1);
+  describe(trials, quiet);
+  EXPECT_THAT(page.to_text(), Not(HasSubstr("stop helping")));
+  EXPECT_EQ(data["enough_workers"], nullptr);
+}
+
 TEST_F(tune_conclusions, leave_out_workers_on_a_busy_machine) {
   const std::vector trials{honoured({.workers = 1}, 1), honoured({.workers = 2}, 2), honoured({.workers = 4}, 3)};
   describe(trials, quiet);

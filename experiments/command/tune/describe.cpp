@@ -141,7 +141,13 @@ section leaders(const std::string& title, const league& all, const study_load& l
           true};
 }
 
-std::string scaling_verdict(const league& all) {
+/// After a single run every setting counts as tied, which would pass for more workers not helping.
+bool can_judge_workers(const league& all, const study_load& load) {
+  return !load.busy() && !all.ranked.empty() && all.ranked[0].seen.seconds.size() > 1;
+}
+
+std::string scaling_verdict(const league& all, const study_load& load) {
+  if (!can_judge_workers(all, load)) return "To compare numbers of workers, make several runs on an idle machine.";
   const std::size_t enough = all.enough_workers();
   return enough < all.best_by_workers().back()->setting.workers
              ? fmt::format("More workers stop helping beyond {}.", enough)
@@ -151,8 +157,7 @@ std::string scaling_verdict(const league& all) {
 void add_scaling(report& page, const league& all, const study_load& load) {
   const std::vector<const entry*> best = all.best_by_workers();
   if (best.size() < 2) return;
-  const std::string verdict =
-      load.busy() ? "Run it again when the machine is idle, to compare numbers of workers." : scaling_verdict(all);
+  const std::string verdict = scaling_verdict(all, load);
   table details{{"workers", "best median", "speed-up", "CPU time", "other load"}, {}, 0};
   std::vector<std::string> labels;
   for (const entry* one : best) {
@@ -208,7 +213,7 @@ json with_conclusions(const league& all, const study_load& load) {
   result.update({{"significant", all.significant},
                  {"p_value", all.p_value},
                  {"winner", has_winner(all, load) ? command::json_of(all.ranked[0].setting) : json()},
-                 {"enough_workers", all.ranked.empty() || load.busy() ? json() : json(all.enough_workers())}});
+                 {"enough_workers", can_judge_workers(all, load) ? json(all.enough_workers()) : json()}});
   return result;
 }
 
