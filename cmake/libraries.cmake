@@ -10,7 +10,7 @@ set(numastream_missing "")
 
 # The public headers are templates, so a user's compiler must be as recent as the library's.
 set(numastream_least_GNU 12)
-set(numastream_least_Clang 16)
+set(numastream_least_Clang 17)
 set(numastream_least "${numastream_least_${CMAKE_CXX_COMPILER_ID}}")
 if(numastream_least AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS numastream_least)
   list(APPEND numastream_missing
