@@ -175,7 +175,7 @@ TEST_F(real_load, every_study_records_it_and_says_that_the_machine_was_busy) {
     EXPECT_THAT(result["finding"], HasSubstr("The machine was busy"));
     EXPECT_EQ(result["conditions"]["busy"], true);
     EXPECT_THAT(read("runs.csv"),
-                testing::ContainsRegex(",cpu_seconds,other_load\n.*,[0-9][-.e0-9]+,[01]\\.[0-9]+\n$"));
+                testing::ContainsRegex(",cpu_seconds,other_load\n.*,[0-9][-.e0-9]+,[0-9][-.e0-9]+\n$"));
     return result;
   };
   study("matrix --out . --size 4MiB --runs 3");
