@@ -1,7 +1,8 @@
 // Writes the distinct lines of some texts in byte order, as `LC_ALL=C sort -u` does, with the work shared among ranks.
 //
 //   mpirun --map-by ppr:1:node --bind-to none example_unique_lines OUTPUT FILE...
-//   srun --nodes=4 --ntasks-per-node=1 --exclusive --cpu-bind=none --mpi=pmix example_unique_lines OUTPUT FILE...
+//   sbatch --nodes=4 --ntasks-per-node=1 --exclusive --mem=0
+//          --wrap 'srun --cpu-bind=none --mpi=pmix example_unique_lines OUTPUT FILE...'
 
 #include <iostream>
 #include <numastream/cluster.hpp>

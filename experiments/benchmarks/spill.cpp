@@ -59,7 +59,7 @@ std::string line_of(u64 i) {
 /// Depends on the lines and on their order.
 u64 fingerprint_of(const scratch_file& file) {
   const auto of_line = [](const auto& each) { return mix(each.first ^ each.second); };
-  return ns::lines(file.path).map(std::hash<std::string_view>()).enumerate().map(of_line).sum();
+  return ns::lines(file.path).map(std::hash<std::string_view>()).enumerate().map(of_line).reduce(u64{0}, std::plus());
 }
 
 void sort_file(std::string_view kind, const char* in, const char* out) {

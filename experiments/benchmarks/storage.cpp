@@ -40,8 +40,9 @@ std::int64_t bare_pread(const std::string& path, std::size_t size) {
 
 void enter_scans(contest& entrants, const std::string& path) {
   constexpr std::size_t count = std::size_t{1} << 27;
-  random_values(count).write_stored(path);
-  const std::uint64_t total = random_values(count).sum();
+  const auto summable = [] { return random_values(count).map([](std::uint64_t x) { return x >> 27U; }); };
+  summable().write_stored(path);
+  const std::uint64_t total = summable().sum();
   const auto load_then_sum = [&path] {
     std::vector<std::uint64_t> values(count);
     std::ifstream(path, std::ios::binary).seekg(64).read(reinterpret_cast<char*>(values.data()), count * 8);

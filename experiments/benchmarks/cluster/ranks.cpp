@@ -43,7 +43,7 @@ int main(int argc, char** argv) {
   };
   add("sha256",
       [](auto s) { return s.map(ns::sha256).map([](const ns::digest& d) { return std::uint64_t(d[0]); }).sum(); });
-  add("sorted", [](auto s) { return s.sorted().step_by(3).sum(); });
+  add("sorted", [](auto s) { return s.sorted().step_by(3).reduce(std::uint64_t{0}, std::plus()); });
   add("distinct", [](auto s) { return s.map([](std::uint64_t x) { return x >> 44U; }).distinct().sum(); });
   add("grouping_by", [](auto s) {
     return s.collect(ns::grouping_by([](std::uint64_t x) { return x >> 44U; }, ns::counting())).size();

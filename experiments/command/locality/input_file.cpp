@@ -62,7 +62,7 @@ void input_file::prepare() const {
     if (state_ == cache::cold) {
       evict();
     } else {
-      static_cast<void>(from(open()).on(reader_).sum());
+      static_cast<void>(from(open()).on(reader_).reduce(std::uint64_t{0}, std::plus()));
     }
   }
 }

@@ -100,10 +100,10 @@ class job {
         const auto gather = [value_at, count = setup_.count, window = gather_window()](std::uint64_t x) {
           return value_at(gather_partner(x - 1, count, window));
         };
-        return std::to_string(std::move(integers).map(gather).sum());
+        return std::to_string(std::move(integers).map(gather).reduce(std::uint64_t{0}, std::plus()));
       }
     }
-    return std::to_string(std::move(integers).sum());
+    return std::to_string(std::move(integers).reduce(std::uint64_t{0}, std::plus()));
   }
 
   /// One node's share of the array. It is the same for every policy, so that all do the same reads.

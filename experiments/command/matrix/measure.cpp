@@ -53,7 +53,7 @@ double nanoseconds_per_load(std::span<const std::uint64_t> words, std::uint64_t&
 double bytes_per_second(std::span<const std::uint64_t> words, const executor& readers) {
   const stopwatch watch;
   for (std::size_t bytes = words.size_bytes();; bytes += words.size_bytes()) {
-    [[maybe_unused]] const volatile std::uint64_t sum = from(words).on(readers).sum();
+    [[maybe_unused]] const volatile std::uint64_t sum = from(words).on(readers).reduce(std::uint64_t{0}, std::plus());
     if (const double seconds = watch.seconds(); seconds > 0.03) return static_cast<double>(bytes) / seconds;
   }
 }
