@@ -126,13 +126,13 @@ struct reducing_fold<E, Identity, Operation> {
   using number = typename E::value;
   using state = counted<integer_total<number>>;
   static constexpr bool exact = true;
+  static constexpr bool checked = checked_addition<Operation, value, number>;
 
   [[nodiscard]] static state start() noexcept { return {}; }
-  [[nodiscard]] static counted<integer_tally<number>> start_tally() noexcept { return {}; }
+  [[nodiscard]] static counted<integer_tally<number, !checked>> start_tally() noexcept { return {}; }
   NUMASTREAM_INLINE static void add(auto& so_far, number item) noexcept { so_far.add(item); }
   static void merge(state& earlier, const auto& later) noexcept { earlier.merge(later); }
   [[nodiscard]] auto finish(const state& all, const run& /*owner*/) const {
-    constexpr bool checked = checked_addition<Operation, value, number>;
     if constexpr (std::same_as<Identity, no_identity>) {
       return all.count == 0 ? std::nullopt : std::optional(narrowed<value, checked>(all.total.exact()));
     } else {

@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "numastream/error.hpp"
 #include "numastream/support/convert.hpp"
@@ -30,8 +31,8 @@ T narrowed(int128 total) {
   return static_cast<T>(total);
 }
 
-/// The sum of up to 2^31 integers, in a form that vectorises.
-template <std::integral T>
+/// The sum of up to 2^31 integers, in a form that vectorises. If it `Wraps`, it is right only modulo 2^64.
+template <std::integral T, bool Wraps = false>
 class integer_tally {
  public:
   NUMASTREAM_INLINE void add(T value) noexcept {
@@ -47,7 +48,7 @@ class integer_tally {
   }
 
  private:
-  static constexpr bool may_overflow = sizeof(T) == sizeof(std::int64_t);
+  static constexpr bool may_overflow = sizeof(T) == sizeof(std::int64_t) && !Wraps;
   // AVX2 has no signed 64-bit shift, so a signed value is moved up by 2^63 and back.
   static constexpr std::uint64_t bias = std::is_signed_v<T> ? std::uint64_t{1} << 63U : 0;
 
@@ -61,7 +62,10 @@ class integer_total {
  public:
   NUMASTREAM_INLINE void add(T value) noexcept { total_ += value; }
   void add(const integer_total& other) noexcept { total_ += other.total_; }
-  NUMASTREAM_INLINE void add(const integer_tally<T>& tally) noexcept { total_ += tally.exact(); }
+  template <bool Wraps>
+  NUMASTREAM_INLINE void add(const integer_tally<T, Wraps>& tally) noexcept {
+    total_ += tally.exact();
+  }
 
   [[nodiscard]] int128 exact() const noexcept { return total_; }
   [[nodiscard]] auto value() const {
@@ -83,52 +87,54 @@ class integer_total {
 };
 
 /// A sum in `double` that carries the rounding error of every addition (Knuth's two-sum).
-/// When it nears overflow it goes on in larger units, since its end result, or the mean, may still be finite.
+/// Huge numbers are added apart, in larger units, since the end result or the mean may be finite where a partial sum is
+/// not.
 class compensated_total {
  public:
   NUMASTREAM_INLINE void add(double value) noexcept {
-    if (!(__builtin_fabs(sum_ + (value * scale_)) < 0x1p1022)) [[unlikely]] {
-      scale_down();
+    if (!(__builtin_fabs(value) < least_huge)) [[unlikely]] {
+      add_huge(std::exchange(value, 0) / huge_unit);
     }
-    add_scaled(value * scale_);
+    error_ += add_exactly(sum_, value);
   }
-  void add(compensated_total other) noexcept {
-    if (other.scale_ != scale_ || !(__builtin_fabs(sum_ + other.sum_) < 0x1p1022)) {
-      scale_down();
-      other.scale_down();
-    }
-    add_scaled(other.sum_);
+  void add(const compensated_total& other) noexcept {
+    error_ += add_exactly(sum_, other.sum_);
     error_ += other.error_;
+    if (other.huge_ != 0) add_huge(other.huge_);
   }
 
-  [[nodiscard]] double value() const noexcept { return scaled_value() / scale_; }
+  [[nodiscard]] double value() const noexcept { return divided_by(1); }
   [[nodiscard]] double divided_by(std::size_t count) const noexcept {
-    return scaled_value() / static_cast<double>(count) / scale_;
+    const auto divisor = static_cast<double>(count);
+    if (huge_ == 0) return (sum_ + error_) / divisor;
+    return (huge_ + ((sum_ + error_) / huge_unit)) / divisor * huge_unit;
   }
 
  private:
-  static constexpr double small_scale = 0x1p-66;  // Enough for 2^64 of the largest number.
+  // Neither sum can overflow within 2^64 additions.
+  static constexpr double least_huge = 0x1p958;
+  static constexpr double huge_unit = 0x1p66;
 
-  NUMASTREAM_INLINE void add_scaled(double value) noexcept {
-    const double sum = sum_ + value;
-    const double added = sum - sum_;
-    error_ += (sum_ - (sum - added)) + (value - added);
-    sum_ = sum;
+  /// Returns what rounding has left out of `sum`.
+  NUMASTREAM_INLINE static double add_exactly(double& sum, double value) noexcept {
+    double before = sum;
+#ifdef __x86_64__
+    asm("" : "+x"(before));  // Or GCC copies the new sum instead, and each addition waits for that copy too.
+#endif
+    sum += value;
+    const double added = sum - before;
+    return (before - (sum - added)) + (value - added);
   }
 
-  NUMASTREAM_INLINE void scale_down() noexcept {
-    if (scale_ == small_scale) return;
-    sum_ *= small_scale;
-    error_ *= small_scale;
-    scale_ = small_scale;
+  NUMASTREAM_INLINE void add_huge(double units) noexcept {
+    // A larger error belongs to a sum far beyond any double, and after an infinity it is NaN.
+    const double error = add_exactly(huge_, units) * huge_unit;
+    if (__builtin_fabs(error) < 0x1p990) error_ += error;
   }
-
-  // Past an infinity the error is NaN, and the plain sum is the answer.
-  [[nodiscard]] double scaled_value() const noexcept { return __builtin_isfinite(error_) != 0 ? sum_ + error_ : sum_; }
 
   double sum_ = 0;
+  double huge_ = 0;
   double error_ = 0;
-  double scale_ = 1;
 };
 
 /// A total or a tally, and how many numbers went into it.

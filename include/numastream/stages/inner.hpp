@@ -22,12 +22,18 @@ inline block inner_block(const block& at) noexcept {
   return inner;
 }
 
-/// Pushes positions of an inner node. A sum takes them as a burst, which vectorises.
+/// True for a sum that vectorises, if it is given bursts.
+template <class Sink>
+concept sums_bursts = sink_kind_of<Sink> == sink_kind::vector && takes_bursts<Sink>;
+
+/// A shorter inner stream is summed in a few vector instructions, which a burst of its own would outweigh.
+inline constexpr std::size_t short_inner = 32;
+
 template <node Inner, class Sink>
 NUMASTREAM_INLINE inline bool push_inner_step(Inner& inner, const block& at, std::size_t lo, std::size_t hi,
                                               Sink& sink) {
-  if constexpr (sink_kind_of<Sink> == sink_kind::vector && takes_bursts<Sink>) {
-    if (hi - lo >= 8) return push_piece(inner, at, lo, hi, sink);
+  if constexpr (sums_bursts<Sink>) {
+    if (hi - lo >= short_inner) return push_piece(inner, at, lo, hi, sink);
   }
   return inner.push(at, lo, hi, sink);
 }
@@ -35,11 +41,6 @@ NUMASTREAM_INLINE inline bool push_inner_step(Inner& inner, const block& at, std
 template <node Inner, class Sink>
   requires(!Inner::shape.needs_own_blocks())
 NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const block& at, Sink& sink) {
-  // A short sum is a few vector instructions, which the steps of a long one would outweigh.
-  if constexpr (sink_kind_of<Sink> == sink_kind::vector) {
-    if (positions.size < 32) [[likely]]
-      return push_inner_step(inner, at, 0, positions.size, sink);
-  }
   for (std::size_t done = 0;;) {
     const std::size_t next = done + std::min(positions.size - done, inner_step);
     if (!push_inner_step(inner, at, done, next, sink)) return false;

@@ -67,7 +67,7 @@ struct prefix_sum_rule : gate_rule<E> {
     integer_total<number> own;    // A block's own sum may overflow where no running one does.
     std::uint64_t magnitude = 0;  // No element is more than one further from 0.
     const auto add_up = [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-      integer_tally<number> sum;
+      integer_tally<number, !Checked> sum;
       std::make_unsigned_t<number> bits = 0;
       for (; lo < hi; ++lo) {
         const number addend = held[lo];
