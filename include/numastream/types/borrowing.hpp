@@ -30,12 +30,22 @@ union made_from_zeros {
   T object;
 };
 
-/// Sees even private fields: a constant expression cannot make a pointer, a reference or a union from bytes.
 template <class T>
-concept only_numbers =
+concept made_from_bytes =
     std::is_trivially_copyable_v<T> && sizeof(T) <= 16384 &&
     (requires { typename std::bool_constant<(void(__builtin_bit_cast(T, bytes_for<T>{})), true)>; } ||
      requires { typename std::bool_constant<(void(made_from_zeros<T>()), true)>; });
+
+// GCC changes its mind about whether a lambda is trivially copyable, but not about a struct that holds one.
+template <class T>
+struct wrapped {
+  T object;
+};
+
+/// Sees even private fields: a constant expression cannot make a pointer, a reference or a union from bytes.
+template <class T>
+concept only_numbers =
+    std::is_object_v<T> && std::is_trivially_destructible_v<T> && !std::is_abstract_v<T> && made_from_bytes<wrapped<T>>;
 
 template <class T>
 concept proved_free_of_pointers = owning<T> || (structure_of<T> == structure::opaque && std::is_object_v<T> &&
