@@ -154,13 +154,14 @@ TEST(channel, that_fails_throws_the_cause_after_its_elements) {
 
 TEST(channel, that_is_closed_by_unwinding_has_failed) {
   ns::channel<int> queue(4);
-  const std::future<void> producer = std::async(std::launch::async, [&] {
+  std::future<void> producer = std::async(std::launch::async, [&] {
     const std::unique_ptr<ns::channel<int>, void (*)(ns::channel<int>*)> closer(&queue,
                                                                                 [](auto* own) { own->close(); });
     queue.push(1);
     throw std::length_error("the sensor broke");
   });
   EXPECT_THAT([&] { consume(queue, support::simulated(4), [](int) {}); }, support::fails_with("a producer failed"));
+  EXPECT_THROW(producer.get(), std::length_error);
 }
 
 }  // namespace

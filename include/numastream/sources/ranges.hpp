@@ -46,8 +46,8 @@ consteval auto range_element() {
   } else if constexpr (!std::is_reference_v<reference>) {
     using views = std::conditional_t<borrowed, lasting, fleeting<unknown_buffer>>;
     // Workers cannot write through a proxy such as std::vector<bool>'s, so they get a copy that says so.
-    constexpr bool proxy = !std::same_as<std::remove_const_t<reference>, value> &&
-                           std::is_assignable_v<reference, value>;
+    constexpr bool proxy =
+        !std::same_as<std::remove_const_t<reference>, value> && std::is_assignable_v<reference, value>;
     return element<std::conditional_t<proxy && borrowed, const value, value>&&, views,
                    storage{.is_copy = proxy && borrowed}>();
   } else if constexpr (container<bare> && !std::is_reference_v<Range>) {

@@ -165,9 +165,9 @@ struct field_reader {
   void memory(void* data, std::size_t size) const { consume(in, data, size); }
 
   template <class Field>
-  static void replace(Field& field, Field&& taken) {
+  static void replace(Field& field, std::type_identity_t<Field>&& taken) {
     if constexpr (!std::is_nothrow_move_constructible_v<Field> && std::is_move_assignable_v<Field>) {
-      field = std::move(taken);  // NOLINT(bugprone-move-forwarding-reference): it is always a temporary.
+      field = std::move(taken);
     } else {
       // Not by assignment, which a container declares even when its elements have none.
       [&]() noexcept {

@@ -95,6 +95,7 @@ consteval std::size_t count_by_braces() {
     return count_by_braces<T, N + 1>();
   } else {
     using found = arity<N>;
+    // NOLINTNEXTLINE(misc-redundant-expression): the probes differ.
     const bool has_more = found::template takes<T, any_field> || found::template takes<T, any_reference>;
     return found::template takes<T> && !has_more ? N : uncounted;
   }
@@ -128,11 +129,11 @@ concept counted_aggregate = std::is_class_v<T> && std::is_aggregate_v<T> && fiel
 /// Whether `Test::passes` for the type of each field and base class. An array stands for its elements.
 template <counted_aggregate T, class Test>
 consteval bool all_fields_pass() {
-  return []<std::size_t... I>(std::index_sequence<I...> positions) {
+  return []<std::size_t... I>(std::index_sequence<I...> /*positions*/) {
     if constexpr (counted_by_braces<T>) {
       return (arity<I>::template takes<T, probe<Test>> && ...);
     } else {
-      return takes_in_braces<T, probe<Test>>(positions);
+      return takes_in_braces<T, probe<Test>>(std::index_sequence<I...>());
     }
   }(std::make_index_sequence<field_count<T>>());
 }
