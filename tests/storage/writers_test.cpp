@@ -38,7 +38,7 @@ class writers : public with_files {
     way == 3 ? values.write_npy(target) : values.write_lines(target);
   }
 
-  /// Starts no thread, so that the process can still fork.
+  /// Starts no worker, so that a child can still start its own.
   [[nodiscard]] numbers read(int way) const {
     if (way == 4) {
       std::ifstream text(target);
@@ -117,7 +117,9 @@ TEST_F(writers, kill_9_at_any_moment_leaves_the_old_file_or_the_new_one) {
       close(finished[0]);
       try {
         for (std::uint64_t number = 1;; ++number) {
-          write(way, ns::from(generation(number)));
+          auto values = ns::from(generation(number));
+          // ThreadSanitizer lets no thread start in the child of a process that has two.
+          write(way, support::thread_sanitized ? values.sequential() : std::move(values));
           if (::write(finished[1], "", 1) != 1) break;
         }
       } catch (const std::exception& problem) {
