@@ -68,6 +68,21 @@ TEST(views, of_what_a_callback_has_captured_are_kept_as_strings) {
   EXPECT_THAT(listed.to_vector(), ElementsAre(text_of(1), "b"));
 }
 
+TEST(views, of_another_field_of_a_temporary_are_kept_as_strings) {
+  struct document {
+    string text;
+    std::vector<std::string_view> words;
+    std::string_view title;
+  };
+  const auto parse = [](string text) {
+    document made{std::move(text), {}, {}};
+    made.words = {made.title = made.text};
+    return made;
+  };
+  EXPECT_EQ(texts().map(parse).map(&document::title).to_vector(), texts().to_vector());
+  EXPECT_EQ(texts().map(parse).flat_map(&document::words).to_vector(), texts().to_vector());
+}
+
 TEST(views, of_what_lasts_stay_views) {
   struct word {
     std::string_view text;

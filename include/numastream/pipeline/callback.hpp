@@ -92,6 +92,17 @@ consteval bool check_function() {
   return false;
 }
 
+/// The lifetime of the views in a `Part` of an `E`, which may point into another part of it.
+template <class E, class Part>
+consteval auto views_of_part() {
+  if constexpr (E::storage.lasts || !shows_a_view<Part>) {
+    return typename E::views();
+  } else {
+    using into_itself = fleeting<typename E::value>;
+    return shorter<typename E::views, std::conditional_t<may_dangle<Part, into_itself>, into_itself, lasting>>();
+  }
+}
+
 /// The lifetime of the views that `F` can make from an `E`, and return in a `Result`.
 template <class F, class E, class Reference, class Result>
 consteval auto views_from_argument() {
@@ -99,7 +110,9 @@ consteval auto views_from_argument() {
   if constexpr (E::storage.lasts || self_contained<std::remove_cvref_t<Result>>) {
     return views_into<E>();
   } else if constexpr (std::is_reference_v<Result>) {
-    return views_into<E>();  // What it refers to was there before the call, and so were the views in that.
+    // What it refers to was there before the call, and so were the views in that.
+    using part = decltype(views_of_part<element<value&&>, std::remove_cvref_t<Result>>());
+    return shorter<views_into<E>, part>();
   } else if constexpr (takes_by_value<F, value, Result> && !may_share_data<value>) {
     return views_into<E>();
   } else if constexpr (lends_storage<value>) {
@@ -132,7 +145,7 @@ consteval auto mapped_element() {
   using result = call_result<F, Reference>;
   if constexpr (selects_field<F, E>) {
     constexpr storage same{.lasts = E::storage.lasts, .stable = E::stable, .is_copy = E::storage.has_copy()};
-    return element<result, typename E::views, same>();
+    return element<result, decltype(views_of_part<E, std::remove_cvref_t<result>>()), same>();
   } else {
     constexpr storage unknown{.is_copy = mutable_lvalue<result> && E::storage.has_copy()};
     return element<result&&, decltype(views_of_result<F, E, Reference, result>()), unknown>();
