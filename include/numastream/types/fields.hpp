@@ -174,10 +174,16 @@ union unconstructed {
 };
 
 template <class T>
-inline constexpr unconstructed<T> unconstructed_object;
+inline const unconstructed<T> unconstructed_object;
+
+/// Clang 17 takes a field's address as a template argument only inside a struct.
+template <class T>
+struct field_address {
+  const T* field;
+};
 
 /// The compiler spells an address as an expression that ends in the field's name.
-template <const auto* Address>
+template <auto Address>
 consteval std::string_view name_at() {
   constexpr auto in_name = [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || (c & 0x80) != 0;
@@ -191,8 +197,10 @@ consteval std::string_view name_at() {
 
 template <has_addressable_fields T>
 inline constexpr auto field_names = []<std::size_t... I>(std::index_sequence<I...>) {
-  [[maybe_unused]] constexpr auto addresses = with_fields(
-      unconstructed_object<T>.object, [](const auto&... fields) { return std::tuple(__builtin_addressof(fields)...); });
+  [[maybe_unused]] constexpr auto addresses =
+      with_fields(unconstructed_object<T>.object, []<class... Fields>(const Fields&... fields) {
+        return std::tuple(field_address<Fields>{__builtin_addressof(fields)}...);
+      });
   return std::array<std::string_view, sizeof...(I)>{name_at<std::get<I>(addresses)>()...};
 }(std::make_index_sequence<field_count<T>>());
 
