@@ -56,8 +56,8 @@ std::optional<std::size_t> left_in(const fs::path& folder, const char* limit_fil
   const std::optional<std::size_t> limit = number_in(folder / limit_file);
   if (!limit) return std::nullopt;
   const std::size_t usage = number_in(folder / usage_file).value_or(0);
-  const std::size_t held = usage - std::min(usage, sum_of_fields(folder / "memory.stat", cache).value_or(0));
-  return *limit - std::min(*limit, held);
+  const std::size_t held = left_of(usage, sum_of_fields(folder / "memory.stat", cache).value_or(0));
+  return left_of(*limit, held);
 }
 
 std::optional<std::size_t> left_in_version_2(const fs::path& folder, const char* limit_file) {
@@ -106,7 +106,7 @@ std::optional<std::size_t> cgroup_memory_below_high() {
 std::optional<std::size_t> cgroup_spare_tasks() {
   return tightest("pids", own_cgroups, cgroup_mount, [](const fs::path& folder) {
     std::optional<std::size_t> spare = number_in(folder / "pids.max");
-    if (spare) *spare -= std::min(*spare, number_in(folder / "pids.current").value_or(0));
+    if (spare) spare = left_of(*spare, number_in(folder / "pids.current").value_or(0));
     return spare;
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <initializer_list>
@@ -23,6 +24,9 @@ std::optional<std::size_t> cgroup_memory_below_high();
 
 /// How many more threads or processes their `pids.max` allows.
 std::optional<std::size_t> cgroup_spare_tasks();
+
+/// What a limit leaves. Usage can exceed it, and then that is nothing.
+constexpr std::size_t left_of(std::size_t limit, std::size_t used) noexcept { return limit - std::min(limit, used); }
 
 /// The number that a file starts with. Absent if it stands for no limit.
 std::optional<std::size_t> number_in(const std::filesystem::path& file);

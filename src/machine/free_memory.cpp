@@ -15,8 +15,6 @@ namespace {
 
 using names = std::initializer_list<std::string_view>;
 
-std::size_t left_of(std::size_t limit, std::size_t used) { return limit - std::min(limit, used); }
-
 std::size_t of_machine(names fields) { return sum_of_fields("/proc/meminfo", fields).value_or(0) * 1024; }
 std::size_t of_process(names fields) { return sum_of_fields("/proc/self/status", fields).value_or(0) * 1024; }
 

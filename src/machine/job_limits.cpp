@@ -49,7 +49,7 @@ std::optional<std::size_t> threads_left_to_user() {
   // Counting one user's threads means reading about every process, so it is done only where the limit is near.
   const std::size_t everyones = threads_on_machine();
   const bool far = *limit > everyones + (2 * static_cast<std::size_t>(sysconf(_SC_NPROCESSORS_CONF)));
-  return *limit - std::min(*limit, far ? everyones : threads_of_user());
+  return left_of(*limit, far ? everyones : threads_of_user());
 }
 
 std::vector<int> node_list_in(const fs::path& file, std::string_view label) {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <fstream>
 #include <optional>
 #include <utility>
 
+#include "machine/cgroup.hpp"
 #include "machine/cpu_mask.hpp"
 
 namespace numastream {
@@ -123,11 +123,7 @@ bool range_wants_balancing(const void* address) noexcept {
   return (ask(MPOL_F_ADDR, address).value_or(kernel_policy()).mode & balancing_flag) != 0;
 }
 
-bool automatic_balancing_is_on() {
-  int setting = 0;
-  std::ifstream("/proc/sys/kernel/numa_balancing") >> setting;
-  return setting != 0;
-}
+bool automatic_balancing_is_on() { return number_in("/proc/sys/kernel/numa_balancing").value_or(0) != 0; }
 
 }  // namespace detail
 
