@@ -45,7 +45,7 @@ set_target_properties(numastream PROPERTIES
   POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 numastream_warnings(numastream)
 # ThreadSanitizer cannot see how a prebuilt oneTBB hands over a task, and would report false races in the code around it.
-set_source_files_properties(src/exec/arena.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(src/schedule/arena.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
 if(NUMASTREAM_INSTALL)
   include(cmake/install.cmake)

@@ -7,7 +7,7 @@
 
 #include "command/store_files.hpp"
 #include "command/store_numbers.hpp"
-#include "numastream/storage/file_error.hpp"
+#include "numastream/file_error.hpp"
 
 namespace numastream::command {
 namespace {

@@ -8,9 +8,9 @@
 #include <optional>
 
 #include "command/store_numbers.hpp"
-#include "numastream/storage/file_error.hpp"
-#include "numastream/storage/line_source.hpp"
-#include "numastream/storage/write.hpp"
+#include "numastream/detail/files/line_source.hpp"
+#include "numastream/detail/files/write.hpp"
+#include "numastream/file_error.hpp"
 
 namespace numastream::command {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "numastream/storage/record_store.hpp"
+#include "numastream/detail/files/record_store.hpp"
 
 namespace numastream::command {
 

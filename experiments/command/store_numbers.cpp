@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "numastream/storage/file_error.hpp"
-#include "numastream/storage/write.hpp"
+#include "numastream/detail/files/write.hpp"
+#include "numastream/file_error.hpp"
 
 namespace numastream::command {
 namespace {

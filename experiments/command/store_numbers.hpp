@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "numastream/pipeline/numbered_line.hpp"
-#include "numastream/storage/element_type.hpp"
-#include "numastream/support/function_ref.hpp"
+#include "numastream/detail/base/function_ref.hpp"
+#include "numastream/detail/files/element_type.hpp"
+#include "numastream/numbered_line.hpp"
 
 namespace numastream::command {
 

@@ -11,7 +11,7 @@
 #include "command/report/common_parts.hpp"
 #include "command/support/text.hpp"
 #include "machine/cpu_mask.hpp"
-#include "numastream/exec/executor.hpp"
+#include "numastream/executor.hpp"
 
 namespace numastream::command {
 namespace {

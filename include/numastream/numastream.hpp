@@ -1,18 +1,16 @@
 #pragma once
 
 // IWYU pragma: begin_exports
-#include "numastream/collectors/make_collector.hpp"
+#include "numastream/channel.hpp"
+#include "numastream/collectors.hpp"
 #include "numastream/error.hpp"
-#include "numastream/exec/interrupt_guard.hpp"
-#include "numastream/hash/sha256.hpp"
-#include "numastream/machine/replicated.hpp"
-#include "numastream/sources/channel.hpp"
-#include "numastream/sources/concat.hpp"
-#include "numastream/sources/from.hpp"
-#include "numastream/sources/generated.hpp"
-#include "numastream/sources/rows.hpp"
-#include "numastream/sources/zip.hpp"
-#include "numastream/storage/storage.hpp"
+#include "numastream/file_error.hpp"
+#include "numastream/interrupt_guard.hpp"
+#include "numastream/lines.hpp"
+#include "numastream/replicated.hpp"
+#include "numastream/sha256.hpp"
+#include "numastream/sources.hpp"
+#include "numastream/stored.hpp"
 #include "numastream/stream.hpp"
 #include "numastream/version.hpp"
 // IWYU pragma: end_exports

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "exec/pass.hpp"
+#include "schedule/pass.hpp"
 
 namespace numastream::detail {
 namespace {

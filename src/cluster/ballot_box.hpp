@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "numastream/exec/block_plan.hpp"
+#include "numastream/detail/schedule/block_plan.hpp"
 
 namespace numastream::detail {
 

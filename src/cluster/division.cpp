@@ -1,13 +1,13 @@
-#include "numastream/cluster/division.hpp"
+#include "numastream/detail/cluster/division.hpp"
 
 #include <atomic>
 #include <exception>
 #include <mutex>
 
-#include "exec/block_queues.hpp"
-#include "exec/lower_to.hpp"
+#include "base/lower_to.hpp"
+#include "files/text_file.hpp"
 #include "numastream/error.hpp"
-#include "storage/text_file.hpp"
+#include "schedule/block_queues.hpp"
 
 namespace numastream::detail {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <typeinfo>
 
-#include "numastream/cluster/world.hpp"
-#include "numastream/spill/serialise.hpp"
-#include "numastream/storage/file_error.hpp"
+#include "numastream/detail/cluster/world.hpp"
+#include "numastream/detail/memory/serialise.hpp"
+#include "numastream/file_error.hpp"
 
 namespace numastream::detail {
 namespace {

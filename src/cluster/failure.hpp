@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "numastream/cluster/link.hpp"
-#include "numastream/spill/bytes.hpp"
+#include "numastream/detail/cluster/link.hpp"
+#include "numastream/detail/memory/bytes.hpp"
 
 namespace numastream::detail {
 

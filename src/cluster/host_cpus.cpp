@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "numastream/spill/budget.hpp"
+#include "numastream/detail/memory/budget.hpp"
 
 namespace numastream::detail {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "machine/cpu_mask.hpp"
-#include "numastream/exec/executor.hpp"
-#include "numastream/machine/topology.hpp"
+#include "numastream/executor.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::detail {
 

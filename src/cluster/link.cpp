@@ -1,4 +1,4 @@
-#include "numastream/cluster/link.hpp"
+#include "numastream/detail/cluster/link.hpp"
 
 #include <numeric>
 

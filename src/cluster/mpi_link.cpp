@@ -7,9 +7,9 @@
 #include "cluster/ballot_box.hpp"
 #include "cluster/failure.hpp"
 #include "cluster/host_cpus.hpp"
-#include "exec/pass.hpp"
+#include "numastream/detail/memory/budget.hpp"
 #include "numastream/error.hpp"
-#include "numastream/spill/budget.hpp"
+#include "schedule/pass.hpp"
 
 namespace numastream::detail {
 namespace {

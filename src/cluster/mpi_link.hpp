@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "numastream/cluster/link.hpp"
+#include "numastream/detail/cluster/link.hpp"
 
 namespace numastream::detail {
 

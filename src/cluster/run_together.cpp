@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "numastream/cluster/link.hpp"
-#include "numastream/exec/locality_report.hpp"
-#include "numastream/spill/serialise.hpp"
+#include "numastream/detail/cluster/link.hpp"
+#include "numastream/detail/memory/serialise.hpp"
+#include "numastream/locality_report.hpp"
 
 namespace numastream::detail {
 

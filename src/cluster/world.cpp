@@ -1,4 +1,4 @@
-#include "numastream/cluster/world.hpp"
+#include "numastream/detail/cluster/world.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "numastream/cluster/write.hpp"
+#include "numastream/detail/cluster/write.hpp"
 
 namespace numastream::detail {
 

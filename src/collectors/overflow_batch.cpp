@@ -1,6 +1,6 @@
-#include "numastream/collectors/groups/overflow_batch.hpp"
+#include "numastream/detail/collectors/groups/overflow_batch.hpp"
 
-#include "numastream/spill/serialise.hpp"
+#include "numastream/detail/memory/serialise.hpp"
 
 namespace numastream::detail {
 namespace {

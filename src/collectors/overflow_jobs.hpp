@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "numastream/collectors/groups/overflow_keeper.hpp"
-#include "numastream/spill/spill_file.hpp"
+#include "numastream/detail/collectors/groups/overflow_keeper.hpp"
+#include "numastream/detail/memory/spill_file.hpp"
 
 namespace numastream::detail {
 

@@ -1,4 +1,4 @@
-#include "numastream/collectors/groups/overflow_keeper.hpp"
+#include "numastream/detail/collectors/groups/overflow_keeper.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "collectors/overflow_jobs.hpp"
-#include "numastream/exec/run.hpp"
-#include "numastream/machine/placed_memory.hpp"
-#include "numastream/spill/budget.hpp"
+#include "numastream/detail/machine/placed_memory.hpp"
+#include "numastream/detail/memory/budget.hpp"
+#include "numastream/detail/schedule/run.hpp"
 
 namespace numastream::detail {
 

@@ -1,12 +1,12 @@
-#include "numastream/collectors/groups/overflow_log.hpp"
+#include "numastream/detail/collectors/groups/overflow_log.hpp"
 
 #include <algorithm>
 #include <iterator>
 #include <numeric>
 #include <utility>
 
-#include "numastream/keys/numbering.hpp"
-#include "numastream/spill/serialise.hpp"
+#include "numastream/detail/keys/numbering.hpp"
+#include "numastream/detail/memory/serialise.hpp"
 
 namespace numastream::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "hash/lane_kernel.hpp"
-#include "numastream/hash/sha256.hpp"
+#include "numastream/sha256.hpp"
 
 namespace numastream::detail {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "numastream/hash/sha256.hpp"
+#include "numastream/sha256.hpp"
 
 namespace numastream::detail {
 

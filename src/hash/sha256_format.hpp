@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "numastream/hash/sha256.hpp"
+#include "numastream/sha256.hpp"
 
 namespace numastream::detail {
 

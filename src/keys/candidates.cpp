@@ -1,9 +1,9 @@
-#include "numastream/keys/candidates.hpp"
+#include "numastream/detail/keys/candidates.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "numastream/keys/hashing.hpp"
+#include "numastream/detail/keys/hashing.hpp"
 
 namespace numastream::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "numastream/keys/equality_check.hpp"
+#include "numastream/detail/keys/equality_check.hpp"
 
 #include <string>
 

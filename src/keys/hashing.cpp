@@ -1,4 +1,4 @@
-#include "numastream/keys/hashing.hpp"
+#include "numastream/detail/keys/hashing.hpp"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -1,11 +1,11 @@
-#include "numastream/keys/key_index.hpp"
+#include "numastream/detail/keys/key_index.hpp"
 
 #include <new>
 #include <utility>
 
 #include "machine/pages.hpp"
+#include "numastream/detail/machine/placed_memory.hpp"
 #include "numastream/error.hpp"
-#include "numastream/machine/placed_memory.hpp"
 
 namespace numastream::detail {
 

@@ -1,4 +1,4 @@
-#include "numastream/keys/key_sketch.hpp"
+#include "numastream/detail/keys/key_sketch.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,4 +1,4 @@
-#include "numastream/keys/lazy_indexes.hpp"
+#include "numastream/detail/keys/lazy_indexes.hpp"
 
 #include <algorithm>
 #include <memory>

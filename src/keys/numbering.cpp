@@ -1,11 +1,11 @@
-#include "numastream/keys/numbering.hpp"
+#include "numastream/detail/keys/numbering.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <limits>
 
+#include "numastream/detail/keys/hashing.hpp"
 #include "numastream/error.hpp"
-#include "numastream/keys/hashing.hpp"
 
 namespace numastream::detail {
 namespace {

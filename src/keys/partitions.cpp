@@ -1,4 +1,4 @@
-#include "numastream/keys/partitions.hpp"
+#include "numastream/detail/keys/partitions.hpp"
 
 #include <numeric>
 

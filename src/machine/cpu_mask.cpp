@@ -12,7 +12,7 @@
 
 #include "machine/process_mask.hpp"
 #include "numastream/error.hpp"
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::detail {
 namespace {

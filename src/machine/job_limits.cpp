@@ -14,7 +14,7 @@
 #include "machine/free_memory.hpp"
 #include "machine/openmp_places.hpp"
 #include "machine/slurm.hpp"
-#include "numastream/machine/memory_policy.hpp"
+#include "numastream/memory_policy.hpp"
 
 namespace numastream {
 namespace detail {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "machine/cpu_mask.hpp"
-#include "numastream/machine/job_limits.hpp"
+#include "numastream/job_limits.hpp"
 
 namespace numastream::detail {
 

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "numastream/machine/memory_policy.hpp"
+#include "numastream/memory_policy.hpp"
 
 namespace numastream::detail {
 

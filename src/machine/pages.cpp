@@ -12,7 +12,7 @@
 
 #include "machine/fork_guard.hpp"
 #include "machine/kernel_policy.hpp"
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::detail {
 namespace {

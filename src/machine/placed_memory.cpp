@@ -1,4 +1,4 @@
-#include "numastream/machine/placed_memory.hpp"
+#include "numastream/detail/machine/placed_memory.hpp"
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include "numastream/machine/placement.hpp"
+#include "numastream/placement.hpp"
 
 #include <charconv>
 

@@ -1,4 +1,4 @@
-#include "numastream/machine/replicated.hpp"
+#include "numastream/replicated.hpp"
 
 #include <malloc.h>
 #include <sched.h>

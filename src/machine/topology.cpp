@@ -1,4 +1,4 @@
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 #include <algorithm>
 

@@ -17,7 +17,7 @@
 #include "machine/fork_guard.hpp"
 #include "machine/job_limits.hpp"
 #include "numastream/error.hpp"
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream {
 namespace {

@@ -1,4 +1,4 @@
-#include "numastream/machine/worker_layout.hpp"
+#include "numastream/worker_layout.hpp"
 
 #include <algorithm>
 #include <cmath>

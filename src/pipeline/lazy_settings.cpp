@@ -1,4 +1,4 @@
-#include "numastream/pipeline/lazy_settings.hpp"
+#include "numastream/detail/pipeline/lazy_settings.hpp"
 
 #include "machine/fork_guard.hpp"
 

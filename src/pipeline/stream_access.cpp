@@ -1,4 +1,4 @@
-#include "numastream/pipeline/stream_access.hpp"
+#include "numastream/detail/pipeline/stream_access.hpp"
 
 #include "numastream/error.hpp"
 

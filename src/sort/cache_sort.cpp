@@ -11,7 +11,7 @@
 #include <limits>
 #include <utility>
 
-#include "numastream/pipeline/vectorise.hpp"
+#include "numastream/detail/pipeline/vectorise.hpp"
 
 namespace numastream::detail {
 namespace {

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/sort/ordinals.hpp"
-#include "numastream/sort/records.hpp"
-#include "numastream/spill/bytes.hpp"
+#include "numastream/detail/memory/bytes.hpp"
+#include "numastream/detail/sort/ordinals.hpp"
+#include "numastream/detail/sort/records.hpp"
 
 namespace numastream::detail {
 

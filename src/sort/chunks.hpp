@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "numastream/sort/records.hpp"
+#include "numastream/detail/sort/records.hpp"
 
 namespace numastream::detail {
 

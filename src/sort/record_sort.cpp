@@ -5,8 +5,8 @@
 #include <cstring>
 #include <vector>
 
-#include "numastream/keys/hashing.hpp"
-#include "numastream/terminals/to_array.hpp"
+#include "numastream/detail/keys/hashing.hpp"
+#include "numastream/detail/pipeline/to_array.hpp"
 #include "sort/cache_sort.hpp"
 #include "sort/chunks.hpp"
 #include "sort/classifier.hpp"

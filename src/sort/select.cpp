@@ -2,7 +2,7 @@
 #include <array>
 #include <bit>
 
-#include "numastream/sort/top.hpp"
+#include "numastream/detail/sort/top.hpp"
 #include "sort/cache_sort.hpp"
 
 namespace numastream::detail {

@@ -1,4 +1,4 @@
-#include "numastream/sort/sort_input.hpp"
+#include "numastream/detail/sort/sort_input.hpp"
 
 #include <malloc.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 #include <utility>
 
-#include "spill/sorted_runs.hpp"
+#include "sort/sorted_runs.hpp"
 
 namespace numastream::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "exec/lower_to.hpp"
+#include "base/lower_to.hpp"
 #include "sort/cache_sort.hpp"
 #include "sort/chunks.hpp"
 

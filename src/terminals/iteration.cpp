@@ -1,4 +1,4 @@
-#include "numastream/terminals/iteration.hpp"
+#include "numastream/detail/terminals/iteration.hpp"
 
 #include <atomic>
 #include <exception>
@@ -7,11 +7,11 @@
 #include <thread>
 #include <vector>
 
-#include "exec/callback_stack.hpp"
-#include "exec/pass.hpp"
-#include "exec/signal.hpp"
 #include "machine/job_limits.hpp"
 #include "numastream/error.hpp"
+#include "schedule/callback_stack.hpp"
+#include "schedule/pass.hpp"
+#include "schedule/signal.hpp"
 
 namespace numastream::detail {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "storage/files.hpp"
+#include "files/files.hpp"
 #include "support/executors.hpp"
 
 namespace {

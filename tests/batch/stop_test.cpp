@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "storage/files.hpp"
+#include "files/files.hpp"
 #include "support/executors.hpp"
 #include "support/sanitizers.hpp"
 

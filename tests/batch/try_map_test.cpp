@@ -4,7 +4,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "storage/files.hpp"
+#include "files/files.hpp"
 #include "support/executors.hpp"
 
 namespace {

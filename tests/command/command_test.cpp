@@ -12,7 +12,7 @@
 #include <set>
 #include <sstream>
 
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 #include "run_command.hpp"
 #include "support/sanitizers.hpp"
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "numastream/machine/memory_policy.hpp"
+#include "numastream/memory_policy.hpp"
 #include "run_command.hpp"
 
 namespace {

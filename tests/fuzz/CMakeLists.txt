@@ -5,10 +5,11 @@ if(NOT NUMASTREAM_FUZZ)
 endif()
 
 set(parser_sources
-  byte_order element_type file io_buffer npy_format pack pack_statistics
+  byte_order element_type io_buffer npy_format pack pack_statistics
   record_cursor record_file stored_format unpack unpack_kernels)
-list(TRANSFORM parser_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/storage/\\0.cpp")
-add_library(fuzzed_parsers OBJECT ${parser_sources})
+list(TRANSFORM parser_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/files/\\0.cpp")
+add_library(fuzzed_parsers OBJECT ${parser_sources} ${PROJECT_SOURCE_DIR}/src/memory/file.cpp
+  ${PROJECT_SOURCE_DIR}/src/memory/file_stamp.cpp)
 target_compile_features(fuzzed_parsers PUBLIC cxx_std_20)
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(fuzzed_parsers PUBLIC -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)

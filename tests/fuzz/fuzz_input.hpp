@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "storage/record_cursor.hpp"
+#include "files/record_cursor.hpp"
 
 namespace numastream::detail {
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <vector>
 
+#include "files/malformed.hpp"
 #include "fuzz_input.hpp"
-#include "storage/malformed.hpp"
 
 namespace numastream::detail {
 namespace {

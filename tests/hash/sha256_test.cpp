@@ -1,4 +1,4 @@
-#include "numastream/hash/sha256.hpp"
+#include "numastream/sha256.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "numastream/pipeline/vectorise.hpp"
+#include "numastream/detail/pipeline/vectorise.hpp"
 
 /// Both object files instantiate the library's templates for this loop, and the linker keeps one copy of each.
 struct summing_loop {

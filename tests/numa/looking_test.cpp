@@ -7,8 +7,8 @@
 #include <ctime>
 #include <thread>
 
+#include "files/page_cache.hpp"
 #include "numa/guest.hpp"
-#include "storage/page_cache.hpp"
 #include "support/child_process.hpp"
 
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "numastream/exec/executor.hpp"
+#include "numastream/executor.hpp"
 
 // A pipeline as data, so that numastream, plain loops and Java can each run it.
 namespace property {

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-#include "numastream/exec/locality_report.hpp"
+#include "numastream/locality_report.hpp"
 #include "property/program.hpp"
 
 // The random programs of the property test, with files, channels and a callback that may do anything.

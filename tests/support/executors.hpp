@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "numastream/exec/executor.hpp"
+#include "numastream/executor.hpp"
 
 namespace support {
 

@@ -1,4 +1,4 @@
-#include "numastream/types/borrowing.hpp"
+#include "numastream/detail/types/borrowing.hpp"
 
 #include <any>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "numastream/types/fields.hpp"
+#include "numastream/detail/types/fields.hpp"
 
 #include <gmock/gmock.h>
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "command/support/progress.hpp"
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::command {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::command {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "command/locality/plan.hpp"
-#include "numastream/storage/stored.hpp"
+#include "numastream/stored.hpp"
 
 namespace numastream::command {
 

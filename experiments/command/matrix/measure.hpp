@@ -8,7 +8,7 @@
 
 #include "command/host/cpu_use.hpp"
 #include "command/support/statistics.hpp"
-#include "numastream/machine/topology.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::command {
 

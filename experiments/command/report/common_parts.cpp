@@ -10,7 +10,7 @@
 #include <tuple>
 
 #include "command/support/text.hpp"
-#include "numastream/hash/sha256.hpp"
+#include "numastream/sha256.hpp"
 #include "numastream/version.hpp"
 
 namespace numastream::command {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/exec/executor.hpp"
+#include "numastream/executor.hpp"
 
 namespace numastream::command {
 

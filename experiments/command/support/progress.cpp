@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "exec/progress_meter.hpp"
-#include "numastream/exec/interrupt_guard.hpp"
+#include "numastream/interrupt_guard.hpp"
+#include "schedule/progress_meter.hpp"
 
 namespace numastream::command {
 namespace {

@@ -11,7 +11,7 @@
 #include <numeric>
 
 #include "numastream/error.hpp"
-#include "numastream/exec/locality_report.hpp"
+#include "numastream/locality_report.hpp"
 
 namespace numastream::command {
 namespace {

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/detail/collectors/collector.hpp"
+#include "numastream/detail/types/convert.hpp"
+
+namespace numastream::detail {
+
+/// For a fold whose every block allocates, and has its elements moved again by a merge.
+struct few_blocks {
+  [[nodiscard]] static std::size_t smallest_block(std::size_t size, const run& /*owner*/) noexcept {
+    return std::min<std::size_t>(size / 64, 16384);
+  }
+};
+
+/// A sorted set in which equal keys cannot be told apart, so that the order of insertion does not show.
+template <class Container, class Key = typename Container::value_type>
+concept forgets_order = std::same_as<typename Container::key_compare, std::less<Key>> &&
+                        (std::integral<Key> || std::same_as<Key, std::string>);
+
+/// A set or map. Each block or worker fills its own, so memory follows the distinct keys and not the input.
+template <class E, class Container>
+struct keyed_container_fold : few_blocks {
+  static constexpr bool exact = forgets_order<Container>;
+
+  [[nodiscard]] static Container start() { return {}; }
+  static void add(Container& items, typename E::reference item) {
+    if constexpr (std::same_as<typename E::value, typename Container::value_type>) {
+      items.insert(static_cast<typename E::reference>(item));  // Unlike emplace, it allocates nothing for a duplicate.
+    } else {
+      detail::require_representable<typename Container::value_type>(item);
+      items.emplace(static_cast<typename E::reference>(item));
+    }
+  }
+  static void merge(Container& earlier, Container&& later) {
+    if constexpr (requires { earlier.merge(later); }) {
+      earlier.merge(later);
+    } else {
+      earlier.insert(later.begin(), later.end());
+    }
+  }
+  [[nodiscard]] static Container finish(Container&& items, const run& /*owner*/) { return std::move(items); }
+};
+
+/// Any other container. Long stretches are linked instead of appended, so merging moves no element twice.
+template <class E, class Container>
+struct sequence_fold : few_blocks {
+  using stretch = std::vector<typename Container::value_type>;
+  struct state {
+    static constexpr bool keeps_elements = true;
+
+    std::vector<stretch> earlier;
+    stretch last;
+
+    state() = default;
+    state(state&&) noexcept = default;  // And no copy, which a vector of move-only elements would claim to have.
+    state& operator=(state&&) noexcept = default;
+    ~state() = default;
+
+    void serialize(auto& archive) { archive(earlier, last); }
+  };
+  static constexpr bool exact = false;
+
+  [[nodiscard]] static state start() { return {}; }
+  static void add(state& items, typename E::reference item) {
+    if (items.last.size() == 1) items.last.reserve(1 + (128 / sizeof(typename stretch::value_type)));
+    detail::require_representable<typename Container::value_type>(item);
+    items.last.emplace_back(static_cast<typename E::reference>(item));
+  }
+  static void merge(state& items, state&& later) {
+    if (later.earlier.empty() && later.last.size() < 64) {
+      append(items.last, later.last);
+      return;
+    }
+    items.earlier.push_back(std::exchange(items.last, std::move(later.last)));
+    append(items.earlier, later.earlier);
+  }
+  [[nodiscard]] static Container finish(state&& items, const run& /*owner*/) {
+    if constexpr (std::same_as<Container, stretch>) {
+      if (items.earlier.empty()) return std::move(items.last);
+    }
+    items.earlier.push_back(std::move(items.last));
+    Container result;
+    if constexpr (requires { result.reserve(0); }) {
+      std::size_t size = 0;
+      for (const stretch& each : items.earlier) size += each.size();
+      result.reserve(size);
+      if constexpr (requires { result.data(); }) advise_huge_pages(result.data(), size * sizeof(*result.data()));
+    }
+    for (stretch& each : items.earlier) {
+      append(result, each);
+      each = stretch();  // The result can grow into its memory.
+    }
+    return result;
+  }
+
+  template <class Target, class T>
+  static void append(Target& target, std::vector<T>& items) {
+    if constexpr (plain_value<T> && requires { target.insert(target.end(), items.begin(), items.end()); }) {
+      target.insert(target.end(), items.begin(), items.end());
+    } else {
+      for (auto&& item : items) target.push_back(std::move(item));
+    }
+  }
+};
+
+template <class Container>
+struct named_container {
+  template <class E>
+  using of = Container;
+};
+
+template <template <class...> class Container>
+struct deduced_container {
+  template <class E>
+  static auto deduce() {
+    if constexpr (requires { typename Container<kept_t<E>>; }) {
+      return std::type_identity<Container<kept_t<E>>>();
+    } else {  // A map, of pairs.
+      return std::type_identity<Container<typename kept_t<E>::first_type, typename kept_t<E>::second_type>>();
+    }
+  }
+  template <class E>
+  using of = typename decltype(deduce<E>())::type;
+};
+
+template <class E, class Choice, class Container = typename Choice::template of<E>>
+using container_fold_base = std::conditional_t<requires { typename Container::key_type; },
+                                               keyed_container_fold<E, Container>, sequence_fold<E, Container>>;
+
+template <class E, class Choice>
+struct container_fold : container_fold_base<E, Choice> {
+  using item = typename Choice::template of<E>::value_type;
+  static_assert(check_safe_to_keep<item, converted_views<E, item>>());
+  explicit container_fold(Choice /*choice*/) {}
+};
+
+template <class E, class... Texts>
+struct joining_fold {
+  static_assert(std::convertible_to<typename E::reference, std::string_view> || std::same_as<typename E::value, char>,
+                "numastream: joining takes strings or characters. Map the elements first, as with std::to_string");
+  /// Long stretches are linked instead of appended, so merging copies no character twice.
+  struct state {
+    std::vector<std::string> earlier;
+    std::optional<std::string> last;
+  };
+  static constexpr bool exact = false;
+
+  [[nodiscard]] static state start() { return {}; }
+  void add(state& text, const auto& item) const {
+    if (!text.last) {
+      text.last.emplace();
+    } else if (!delimiter.empty()) {
+      *text.last += delimiter;
+    }
+    *text.last += item;
+  }
+  void merge(state& text, state&& later) const {
+    if (!later.last) return;
+    if (!text.last) {
+      text = std::move(later);
+    } else if (later.earlier.empty() && later.last->size() < 1024) {
+      add(text, *later.last);
+    } else {
+      text.earlier.push_back(std::exchange(*text.last, std::move(*later.last)));
+      std::ranges::move(later.earlier, std::back_inserter(text.earlier));
+    }
+  }
+  [[nodiscard]] std::string finish(state&& text, const run& /*owner*/) const {
+    if (text.earlier.empty() && prefix.empty()) return std::move(text.last).value_or("") + suffix;
+    std::size_t size = prefix.size() + (text.last ? text.last->size() : 0) + suffix.size();
+    for (const std::string& stretch : text.earlier) size += stretch.size() + delimiter.size();
+    std::string whole;
+    whole.reserve(size);
+    advise_huge_pages(whole.data(), size);
+    whole += prefix;
+    for (const std::string& stretch : text.earlier) whole.append(stretch).append(delimiter);
+    if (text.last) whole += *text.last;
+    whole += suffix;
+    return whole;
+  }
+
+  std::string delimiter;
+  std::string prefix;
+  std::string suffix;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "numastream/placement.hpp"
+#include "numastream/worker_layout.hpp"
+
+namespace numastream::detail {
+
+/// Uninitialised bytes that are bound to their nodes before the first write, on huge pages when large.
+class placed_memory {
+ public:
+  placed_memory() noexcept = default;
+  /// Room for `count` items of `size` bytes. Throws `error` when that overflows or cannot be mapped.
+  placed_memory(std::size_t count, std::size_t size, std::size_t alignment, placement where,
+                const worker_layout& layout);
+
+  placed_memory(placed_memory&& other) noexcept : held_(std::exchange(other.held_, {})) {}
+  placed_memory& operator=(placed_memory&& other) noexcept {
+    placed_memory taken(std::move(other));
+    std::swap(held_, taken.held_);
+    return *this;
+  }
+  ~placed_memory();
+
+  [[nodiscard]] void* data() const noexcept { return held_.data; }
+  /// Gives back the mapped pages beyond the first `bytes`.
+  void shrink_to(std::size_t bytes) noexcept;
+
+ private:
+  struct allocation {
+    void* data = nullptr;
+    std::size_t mapped_bytes = 0;  // Zero for memory from the heap.
+    std::size_t alignment = 0;
+    bool planned = false;
+  };
+
+  allocation held_;
+};
+
+/// Asks for huge pages behind memory that came from the heap and has not been written yet.
+void advise_huge_pages(void* data, std::size_t bytes) noexcept;
+
+/// Faults pages in without changing them, so that several workers can share that cost.
+void populate_pages(void* data, std::size_t bytes) noexcept;
+
+}  // namespace numastream::detail

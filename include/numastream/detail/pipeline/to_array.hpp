@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <new>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/detail/pipeline/staging.hpp"
+#include "numastream/error.hpp"
+#include "numastream/placed_array.hpp"
+
+namespace numastream::detail {
+
+/// A node with blocks of its own may be `endless` only for want of a size, like a pipe.
+template <node Node>
+void require_an_end(const extent& positions) {
+  if (!Node::shape.needs_own_blocks() && positions.size == endless) {
+    throw error("an endless stream cannot be kept whole: end it with limit or take_while");
+  }
+}
+
+/// Constructs the elements of an indexed node at `out`. If that fails, none is left alive.
+template <class T, node Node>
+void construct_at_positions(T* out, Node& node, const extent& positions, const run& owner) {
+  constexpr bool needs_cleanup = !std::is_trivially_destructible_v<T>;
+  const block_plan plan = owner.plan(positions, needs_cleanup ? block_order::any : block_order::joined);
+  std::vector<std::size_t> built(needs_cleanup ? plan.count() : 0);
+  try {
+    execute(node, owner, plan, [&](const block& at) {
+      return for_each_vectorised_piece(node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+        T* next = out + lo;
+        const auto count_built = [&] {
+          if constexpr (needs_cleanup) built[at.index] = static_cast<std::size_t>(next - out) - at.lo;
+        };
+        try {
+          node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
+            ::new (static_cast<void*>(next)) T(static_cast<reference_of<Node>>(item));
+            detail::watch_room_for(*next++, owner);
+            return true;
+          });
+        } catch (...) {
+          count_built();
+          throw;
+        }
+        count_built();
+        return true;
+      });
+    });
+  } catch (...) {
+    for (std::size_t index = 0; index < built.size(); ++index) std::destroy_n(out + plan.start_of(index), built[index]);
+    throw;
+  }
+}
+
+template <class T, node Node>
+placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> where = std::nullopt) {
+  const extent positions = node.open(owner);
+  require_an_end<Node>(positions);
+  if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
+    if (!where && node.whole_array() != nullptr) return std::move(*node.whole_array());
+  }
+  if constexpr (Node::shape.indexed()) {
+    placed_memory memory = owner.allocate<T>(positions.size, where);
+    construct_at_positions(static_cast<T*>(memory.data()), node, positions, owner);
+    return {std::move(memory), positions.size};
+  } else {
+    constexpr bool bounded_bytes = Node::shape.at_most_one && std::is_trivially_copyable_v<T>;
+    growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, owner);
+    const staging<T> staged(node, positions, owner, direct.has_room() ? &direct : nullptr);
+    if (direct.has_room()) return {direct.finish(), direct.size()};
+    staged_node<T> pieces{{}, staged};
+    return to_array<T>(pieces, owner.internal(), where);
+  }
+}
+
+/// Has the workers fault a new vector's pages in, as huge pages, which is most of the cost of filling it.
+void prepare_pages(void* data, std::size_t bytes, const run& owner);
+
+template <class T, node Node>
+std::vector<T> to_vector(Node& node, const run& owner) {
+  constexpr bool plain = std::is_trivially_copyable_v<T> && std::is_copy_assignable_v<T> && !std::same_as<T, bool>;
+  const extent positions = node.open(owner);
+  require_an_end<Node>(positions);
+  std::vector<T> result;
+  const auto reserve = [&](std::size_t size) {
+    if (size > result.max_size()) throw error(std::to_string(size) + " elements do not fit in a std::vector");
+    require_room(size * sizeof(T), "to_vector");
+    result.reserve(size);
+    if constexpr (!std::same_as<T, bool>) prepare_pages(result.data(), size * sizeof(T), owner);
+  };
+  if constexpr (Node::shape.indexed() && plain && std::is_trivially_default_constructible_v<T>) {
+    reserve(positions.size);
+    result.resize(positions.size);
+    construct_at_positions(result.data(), node, positions, owner);
+  } else {
+    if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
+      if (placed_array<T>* const whole = node.whole_array()) {
+        reserve(whole->size());
+        for (T& item : *whole) result.push_back(std::move(item));
+        return result;
+      }
+    }
+    const staging<T> staged(node, positions, owner);
+    reserve(staged.size());
+    staged.visit(0, staged.size(), [&](std::span<T> items) {
+      if constexpr (plain) {
+        result.insert(result.end(), items.begin(), items.end());
+      } else {
+        for (T& item : items) result.push_back(std::move(item));
+      }
+    });
+  }
+  return result;
+}
+
+}  // namespace numastream::detail

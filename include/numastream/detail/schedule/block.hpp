@@ -1,0 +1,114 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+#include "numastream/detail/base/function_ref.hpp"
+#include "numastream/detail/schedule/pace.hpp"
+
+namespace numastream::detail {
+
+class meter;
+class signal_ring;
+
+/// Lets a stage that holds elements back hand them on, when something upstream may go on for ever.
+struct checkpoint {
+  function_ref<bool()> flush;  ///< False if the stage wants no more.
+  const checkpoint* downstream;
+};
+
+/// Lets a stage that hands on the elements of several blocks in one say where each ended. A terminal whose result
+/// depends on where blocks end, as a floating-point reduction does, then gives the same bits as if they had come on
+/// time.
+struct late_block_ends {
+  function_ref<bool()> tell_terminal;  ///< False if it wants no more.
+  bool is_passing = false;             ///< True while the stages before the terminal are flushed for it.
+};
+
+/// The first block of the run that is no longer wanted. A part of a pipeline that can end on its own adds one.
+struct cutoff {
+  std::atomic<std::size_t> block{std::numeric_limits<std::size_t>::max()};
+};
+
+struct cutoff_chain {
+  const cutoff* own = nullptr;
+  const cutoff_chain* outer = nullptr;
+};
+
+/// A stretch of source positions, and what the worker that pushes it needs.
+struct block {
+  std::size_t index = 0;  ///< Counts from 0 in encounter order.
+  std::size_t lo = 0;
+  std::size_t hi = 0;
+  bool last = false;
+  bool ordered = false;             ///< Blocks come in encounter order, and the stream may be cut short.
+  bool may_end_downstream = false;  ///< A later stage may have all that it wants after any element.
+  std::size_t seat = 0;             ///< Indexes per-worker scratch. One thread holds a seat at a time.
+
+  // An inner stream or the second half of a concat numbers its blocks anew. These stay the run's own.
+  std::size_t run_index = 0;
+  std::size_t round_start = 0;  ///< Across ranks `run_index` starts anew in each round. This many blocks came before.
+  cutoff_chain cutoffs;
+  signal_ring* signals = nullptr;
+
+  detail::pace* pace = nullptr;
+  detail::meter* meter = nullptr;  ///< Null unless the run is measured.
+  const checkpoint* checkpoints = nullptr;
+  detail::late_block_ends* late_ends = nullptr;  ///< Null if the terminal does not care.
+
+  /// False once the run has failed, or has been cut short before this block.
+  [[nodiscard]] bool wanted() const noexcept {
+    for (const cutoff_chain* link = &cutoffs; link != nullptr; link = link->outer) {
+      if (run_index >= link->own->block.load()) return false;
+    }
+    return true;
+  }
+
+  /// Makes every later block unwanted, as far as `limit` reaches.
+  void cut_after(cutoff& limit) const noexcept;
+
+  /// Calls `step(a, b)` over `[from, to)`, looking for a failure in between. False if it did not get to the end.
+  template <class Step>
+  bool in_steps(std::size_t from, std::size_t to, Step&& step) const {
+    while (from < to) {
+      const std::size_t count = to - from < pace->next_step() ? to - from : pace->next_step();
+      if (!wanted() || !step(from, from + count)) return false;
+      pace->spend(count);
+      from += count;
+    }
+    return true;
+  }
+
+  /// To be called now and then by a loop that may never end. False if it should.
+  [[nodiscard]] bool flush_downstream() const {
+    for (const checkpoint* next = checkpoints; next != nullptr; next = next->downstream) {
+      if (!next->flush()) return false;
+    }
+    return wanted();
+  }
+
+  /// Says that the elements handed on so far were the last of an earlier block. False if no more are wanted.
+  [[nodiscard]] bool end_late_block() const {
+    if (late_ends == nullptr) return true;
+    const bool was_passing = std::exchange(late_ends->is_passing, true);
+    const bool more = flush_downstream();
+    late_ends->is_passing = was_passing;
+    return more && late_ends->tell_terminal();
+  }
+
+  /// Tells the meter about memory that a source has just read. It must stay mapped until the run ends.
+  void note_read(const void* address, std::size_t bytes) const {
+    if (meter != nullptr) measure_memory(address, bytes);
+  }
+  /// For a source that has asked the kernel itself. Call these only when there is a meter.
+  void note_read_from(int node, std::size_t bytes) const;
+  void note_unknown(std::string_view reason, std::size_t bytes) const;
+
+ private:
+  void measure_memory(const void* address, std::size_t bytes) const;
+};
+
+}  // namespace numastream::detail

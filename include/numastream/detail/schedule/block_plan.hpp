@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "numastream/detail/schedule/block.hpp"
+#include "numastream/topology.hpp"
+
+namespace numastream::detail {
+
+/// The size of a source that has no end, or one that it will only find by reading.
+inline constexpr std::size_t endless = std::numeric_limits<std::size_t>::max();
+
+/// A node's positions, `[0, size)`, and how they like to be cut.
+struct extent {
+  std::size_t size = 0;
+  std::size_t smallest_block = 1;     ///< A power of two. Ignored when the user sets a grain.
+  std::size_t largest_block = 16384;  ///< A power of two. It bounds what an ordered run holds back.
+};
+
+/// Where a position's data lies: at an address whose node the kernel knows, on a node, or nowhere in particular.
+struct home {
+  const void* address = nullptr;
+  int node = no_node;
+};
+
+enum class block_order : std::uint8_t {
+  any,     ///< Each node's workers start on their own blocks.
+  joined,  ///< The same, and adjacent blocks may arrive as one.
+  in_order,
+};
+
+/// Where an extent is cut into blocks. It depends on the input and the grain alone.
+class block_plan {
+ public:
+  /// A `grain` of 0 chooses one.
+  block_plan(const extent& positions, block_order order, std::size_t grain = 0) noexcept;
+
+  /// For a terminal whose result does not depend on the cuts. If the plan is `in_order` and has an end, its small first
+  /// blocks may then arrive as one while they are quick, and `block::index` counts what arrives.
+  block_plan& hurry() noexcept {
+    hurries_ = size_ != endless;
+    return *this;
+  }
+  /// How many blocks of an ordered run may arrive as one, from number `index` on, in at most `positions`.
+  [[nodiscard]] std::size_t joinable_at(std::size_t index, std::size_t positions) const noexcept;
+
+  [[nodiscard]] block_order order() const noexcept { return order_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  /// At least 1, since an empty stream too must learn of its end. At most 65,536 unless `in_order`.
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+  [[nodiscard]] std::size_t block_size() const noexcept { return block_size_; }
+  [[nodiscard]] std::size_t start_of(std::size_t index) const noexcept {
+    if (index >= count_) return size_;
+    return index >= ramp_blocks_ ? ramp_end_ + ((index - ramp_blocks_) * block_size_) : start_in_ramp(index);
+  }
+
+  /// Sets `at` to `blocks` adjacent blocks, starting with number `index`.
+  void aim(block& at, std::size_t index, std::size_t blocks = 1) const noexcept {
+    at.index = index;
+    at.lo = start_of(index);
+    at.hi = start_of(index + blocks);
+    at.last = index + blocks == count_;
+  }
+
+ private:
+  [[nodiscard]] std::size_t start_in_ramp(std::size_t index) const noexcept;
+
+  std::size_t size_;
+  std::size_t block_size_ = 1;
+  std::size_t first_size_ = 1;   // Ordered runs start with small blocks,
+  std::size_t ramp_blocks_ = 0;  // and reach block_size_ after this many,
+  std::size_t ramp_end_ = 0;     // at this position.
+  std::size_t count_ = 1;
+  block_order order_;
+  bool hurries_ = false;
+};
+
+}  // namespace numastream::detail

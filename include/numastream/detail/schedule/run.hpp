@@ -1,0 +1,147 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "numastream/detail/base/function_ref.hpp"
+#include "numastream/detail/machine/placed_memory.hpp"
+#include "numastream/detail/machine/room.hpp"
+#include "numastream/detail/schedule/block_plan.hpp"
+#include "numastream/detail/schedule/supervision.hpp"
+#include "numastream/executor.hpp"
+#include "numastream/progress.hpp"
+
+namespace numastream {
+class locality_report;
+}
+
+namespace numastream::detail {
+
+struct supervision;
+using progress_callback = std::function<void(const progress_report&)>;
+
+/// What a stream's controls have set.
+struct run_settings {
+  std::optional<numastream::executor> executor;
+  std::optional<placement> result_placement;
+  locality_report* report = nullptr;
+  std::string name;
+  std::size_t grain = 0;
+  bool sequential = false;
+  bool unordered = false;
+  std::shared_ptr<const detail::supervision> supervision{};  ///< Null without tokens or progress.
+
+  void stop_on(std::stop_token token);
+  void report_progress(progress_callback callback);
+  void draw_progress();
+  void add_supervision(const detail::supervision& other);
+
+  /// Takes from `other` whatever is not set here, when two streams become one.
+  void complete_from(const run_settings& other);
+};
+
+/// What the stages of one run know of their common budget.
+struct memory_ledger {
+  std::atomic<std::size_t> claims = 0;
+  std::atomic<std::size_t> budget = 0;  ///< Zero until somebody needs to know.
+};
+
+/// One call of a terminal: one pass over the blocks, after one for each barrier.
+class run {
+ public:
+  using locator = function_ref<home(std::size_t position)>;
+  /// False cuts the run short: later blocks are abandoned, and what they throw is dropped.
+  using block_work = function_ref<bool(const block&)>;
+
+  explicit run(const run_settings& settings);
+  run(const run&) = delete;
+  run& operator=(const run&) = delete;
+  ~run();
+
+  /// For the library's own passes, such as moving results: the same workers, but no grain and no measurement.
+  [[nodiscard]] run internal() const noexcept { return {*this, seats_}; }
+  /// For a stream that runs inside one of this run's blocks.
+  [[nodiscard]] run inner() const noexcept { return {*this, 1}; }
+
+  /// How many values `block::seat` can take.
+  [[nodiscard]] std::size_t seats() const noexcept { return seats_; }
+  [[nodiscard]] const worker_layout& layout() const noexcept;
+  [[nodiscard]] const run_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] bool is_internal() const noexcept { return internal_; }
+  [[nodiscard]] bool measured() const noexcept { return measured_; }
+  [[nodiscard]] memory_ledger& ledger() const noexcept { return *ledger_; }
+
+  [[nodiscard]] stop_check stop() const noexcept;
+  /// Lets a source count the progress of the next pass itself, from its `open`.
+  [[nodiscard]] progress_counter count_progress(std::optional<std::uint64_t> total, progress_unit unit) const;
+  /// Has the destructor call `action`, which must not throw.
+  void at_end(std::function<void()> action) const;
+
+  [[nodiscard]] block_plan plan(const extent& positions, block_order order) const noexcept {
+    return {positions, order, internal_ ? 0 : settings_.grain};
+  }
+
+  /// Runs every block, and returns when no worker is left in one. Rethrows what a block threw, or `cancelled`.
+  void execute(const block_plan& blocks, locator home_of, block_work work) const;
+  /// Runs `task(i)` for each `i` below `count`, as an internal pass.
+  void for_each_task(std::size_t count, function_ref<void(std::size_t)> task) const;
+
+  /// Room for `count` elements, placed as the executor says unless `where` is given.
+  template <class T>
+  [[nodiscard]] placed_memory allocate(std::size_t count, std::optional<placement> where = std::nullopt) const {
+    if (count <= endless / 2 / sizeof(T)) require_room(count * sizeof(T), "keeping a stream's elements");
+    return {count, sizeof(T), alignof(T), placement_for(where), layout()};
+  }
+
+ private:
+  run(const run& outer, std::size_t seats) noexcept;
+
+  void run_pass(const block_plan& blocks, locator home_of, block_work work) const;
+  [[nodiscard]] placement placement_for(std::optional<placement> asked) const noexcept;
+
+  const run_settings& settings_;
+  const executor_state& executor_;
+  std::size_t seats_;
+  bool internal_ = false;
+  bool measured_ = false;
+  std::int64_t started_at_ = 0;
+  std::unique_ptr<supervisor> own_supervisor_;
+  supervisor* supervisor_;  // Internal runs share their outer run's.
+  mutable std::vector<std::function<void()>> end_actions_;
+  memory_ledger own_ledger_;
+  memory_ledger* ledger_ = &own_ledger_;  // Internal runs share this too.
+};
+
+/// One `T` for each seat of a run, on cache lines of its own. Copies start empty.
+template <class T>
+class per_seat {
+ public:
+  per_seat() = default;
+  explicit per_seat(const run& owner) : slots_(owner.seats()) {}
+  per_seat(const per_seat& /*other*/) noexcept {}
+  per_seat(per_seat&&) noexcept = default;
+  per_seat& operator=(const per_seat&) = delete;
+  per_seat& operator=(per_seat&&) noexcept = default;
+  ~per_seat() = default;
+
+  [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
+  T& operator[](std::size_t seat) noexcept { return slots_[seat].value; }
+
+ private:
+  // Padding instead of alignas, because aligned allocation would double the cost of a small run.
+  struct slot {
+    T value{};
+    std::byte padding[64];  // NOLINT(modernize-avoid-c-arrays)
+  };
+
+  std::vector<slot> slots_;
+};
+
+}  // namespace numastream::detail

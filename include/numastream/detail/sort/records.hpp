@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/detail/schedule/run.hpp"
+#include "numastream/placed_array.hpp"
+
+// The part of sorting that needs no more of a type than its size, and so is compiled once.
+namespace numastream::detail {
+
+/// True if copying a `T`'s bytes moves it.
+template <class T>
+inline constexpr bool is_record = std::is_trivially_move_constructible_v<T> && std::is_trivially_destructible_v<T>;
+template <class... Ts>
+inline constexpr bool is_record<std::tuple<Ts...>> = (is_record<Ts> && ...);
+
+/// Beyond this it is faster to sort the places of records, and to move each once.
+inline constexpr std::size_t largest_sorted_record = 128;
+
+struct stretch {
+  void* data = nullptr;
+  std::size_t size = 0;
+};
+
+inline constexpr auto release_nothing = [] {};
+
+/// What a sort takes its elements from.
+struct sort_source {
+  std::span<const stretch> stretches;  ///< In encounter order.
+  std::size_t size;
+  function_ref<void()> release = release_nothing;  ///< Frees them early, for a sort that has moved them all.
+};
+
+struct record_type {
+  std::size_t size;
+  /// Writes the number by which each of `count` records sorts.
+  function_ref<void(const void* records, std::size_t count, std::uint64_t* ordinals)> ordinals_of;
+};
+
+/// A stable parallel sort into `out`.
+void sort_records(const sort_source& in, void* out, const record_type& type, const run& owner);
+
+/// Copies the records to `out`, in parallel.
+void join_records(const sort_source& in, void* out, std::size_t record_size, const run& owner);
+
+/// The address of each element.
+placed_array<void*> places_of(const sort_source& in, std::size_t element_size, const run& owner);
+
+}  // namespace numastream::detail

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "numastream/detail/pipeline/node.hpp"
+#include "numastream/detail/sort/screen.hpp"
+#include "numastream/detail/stages/map_batch.hpp"
+
+// The first elements of a stable sort, in memory for a few times that many per worker.
+namespace numastream::detail {
+
+/// The last of the least `count` ordinals, and how many of those equal it.
+struct cut_off {
+  std::uint64_t ordinal;
+  std::size_t ties;
+};
+
+/// Overwrites the ordinals.
+cut_off select_ordinal(std::span<std::uint64_t> ordinals, std::size_t count);
+
+/// Keeps candidates in encounter order, and now and then drops all but the best `count` of them.
+template <class E, class Less>
+struct top_fold {
+  using item = kept_t<E>;
+  using reference = typename E::reference;
+  static constexpr bool numeric = ordinal_key<sort_key_t<Less, item>>;
+  static constexpr bool exact = false;
+
+  struct entry {
+    item value;
+    std::size_t block;
+  };
+  struct state {
+    std::vector<entry> entries;
+    screen<item, Less> gate;
+    std::size_t block = 0;
+    std::size_t prune_at = 0;
+    std::vector<std::uint64_t> scratch;
+  };
+
+  [[nodiscard]] static state start() { return {}; }
+
+  NUMASTREAM_INLINE void add(state& best, reference candidate) const {
+    offer(best, best.gate, static_cast<reference>(candidate));
+  }
+  void merge(state& best, state&& other) const {
+    std::vector<entry> both;
+    both.reserve(best.entries.size() + other.entries.size());
+    auto next = best.entries.begin();
+    for (entry& each : other.entries) {
+      for (; next != best.entries.end() && next->block <= each.block; ++next) both.push_back(std::move(*next));
+      both.push_back(std::move(each));
+    }
+    for (; next != best.entries.end(); ++next) both.push_back(std::move(*next));
+    best.entries = std::move(both);
+    best.gate = {};
+    if (best.entries.size() > 3 * count) prune(best);
+  }
+  /// The best elements, still in encounter order.
+  [[nodiscard]] std::vector<entry> finish(state&& best, const run& /*owner*/) const {
+    if (best.entries.size() > count) prune(best);
+    return std::move(best.entries);
+  }
+
+  /// Runs a node that has been opened. A new state keeps most of what it sees, so a worker's lasts across its blocks.
+  template <node Node>
+  std::vector<entry> select(Node& node, const extent& positions, const run& owner) const {
+    struct lane {
+      state current;
+      state retired;
+    };
+    per_seat<lane> lanes(owner);
+    const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
+    execute(node, owner, owner.plan(positions, order), [&](const block& at) {
+      state& best = lanes[at.seat].current;
+      // In an earlier block, as on another node, an element that ties with the threshold would beat it.
+      if (at.index < best.block) merge(lanes[at.seat].retired, std::exchange(best, {}));
+      best.block = at.index;
+      return for_each_piece<8 * longest_piece>(
+          node, at, [&](std::size_t lo, std::size_t hi) { return offer_piece(best, node, at, lo, hi); });
+    });
+    state all;
+    for (std::size_t seat = 0; seat < lanes.size(); ++seat) {
+      for (state* each : {&lanes[seat].current, &lanes[seat].retired}) {
+        if (!each->entries.empty()) merge(all, std::move(*each));
+      }
+    }
+    return finish(std::move(all), owner);
+  }
+
+  template <node Node>
+  bool offer_piece(state& best, Node& node, const block& at, std::size_t lo, std::size_t hi) const {
+    const auto offer_each = [&](std::size_t from, std::size_t to) {
+      screen<item, Less> gate = best.gate;
+      return node.push(at, from, to, as_kind<sink_kind::straight>([&](reference candidate) NUMASTREAM_INLINE {
+                         offer(best, gate, static_cast<reference>(candidate));
+                         return true;
+                       }));
+    };
+    if constexpr (numeric && offers_spans<Node> && std::same_as<typename E::value, item> && sizeof(item) <= 16) {
+      for (; lo < hi; lo += group) {
+        if (best.entries.size() >= count) lo += turned_away(node.span_of(lo, hi), best.gate);
+        offer_each(lo, std::min(lo + group, hi));
+      }
+      return true;
+    } else {
+      return offer_each(lo, hi);
+    }
+  }
+
+  static constexpr std::size_t group = std::max<std::size_t>(512 / sizeof(item), 1);
+
+  /// The number of elements in the leading groups of which none is admitted. It looks at a group without a branch.
+  [[nodiscard]] std::size_t turned_away(std::span<const item> items, const screen<item, Less> gate) const {
+    std::size_t passed = 0;
+    const auto loop = [&passed, &order = less, gate, items](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+      for (; hi - lo >= group; lo += group) {
+        const auto ahead = reinterpret_cast<std::uintptr_t>(&items[lo]) + 4096;
+#pragma GCC unroll 8
+        for (std::size_t line = 0; line < 512; line += 64) __builtin_prefetch(reinterpret_cast<void*>(ahead + line));
+        std::uint64_t admitted = 0;
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < group; ++i) admitted += gate.beats(order, items[lo + i]) ? 1 : 0;
+        if (admitted != 0) break;
+      }
+      passed = lo;
+      return true;
+    };
+    call_vectorised<item>(loop, 0, items.size());
+    return passed;
+  }
+
+  NUMASTREAM_INLINE void offer(state& best, screen<item, Less>& gate, reference candidate) const {
+    std::conditional_t<std::same_as<typename E::value, item>, reference, item> given(static_cast<reference>(candidate));
+    if (gate.admits(less, given)) [[unlikely]] {
+      best.entries.push_back({std::forward<decltype(given)>(given), best.block});
+      if (best.entries.size() >= best.prune_at) {
+        tighten(best);
+        gate = best.gate;
+      }
+    }
+  }
+
+  [[gnu::noinline]] void tighten(state& best) const {
+    if (best.entries.size() < count) {
+      best.prune_at = count;
+      return;
+    }
+    best.prune_at = (2 * count) + 128;
+    best.entries.reserve(best.prune_at);  // So that the threshold stays in place.
+    best.gate = {less, prune(best)};
+  }
+
+  /// Leaves the best `count` entries, and returns the last of those in sorted order.
+  const item& prune(state& best) const {
+    std::vector<entry>& entries = best.entries;
+    const std::size_t size = entries.size();
+    best.scratch.resize(2 * size);
+    const std::span<std::uint64_t> ranks(best.scratch.data(), size);
+    const std::span<std::uint64_t> spare(best.scratch.data() + size, size);
+    cut_off last{.ordinal = 1, .ties = 1};
+    if constexpr (numeric) {
+      for (std::size_t i = 0; i < size; ++i) {
+        spare[i] = ranks[i] = ordinal_of(std::invoke(less.key, std::as_const(entries[i].value)), less.order);
+      }
+      last = select_ordinal(spare, count);
+    } else {
+      select_by_comparing(entries, spare);
+      std::ranges::fill(ranks, 2);
+      for (std::size_t i = 0; i < count; ++i) ranks[spare[i]] = i + 1 < count ? 0 : 1;
+    }
+    std::size_t kept = 0;
+    std::size_t threshold = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      spare[kept] = i;
+      if (ranks[i] == last.ordinal && last.ties > 0) {
+        --last.ties;
+        threshold = kept++;
+      }
+      kept += ranks[i] < last.ordinal ? 1 : 0;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (spare[i] != i) entries[i] = std::move(entries[spare[i]]);
+    }
+    entries.erase(entries.begin() + static_cast<std::ptrdiff_t>(count), entries.end());
+    return entries[threshold].value;
+  }
+
+  /// Puts the indices of the best `count` entries first, with the last in sorted order last.
+  void select_by_comparing(const std::vector<entry>& entries, std::span<std::uint64_t> indices) const {
+    // One comparison suffices, and makes even a comparator such as <= antisymmetric, which keeps the search in bounds.
+    const auto before = [&order = less, first = entries.data()](std::uint64_t a, std::uint64_t b) {
+      return a > b ? order(first[a].value, first[b].value) : a < b && !order(first[b].value, first[a].value);
+    };
+    for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = i;
+    if (std::is_sorted(indices.begin(), indices.end(), before)) return;
+    const auto last = indices.begin() + static_cast<std::ptrdiff_t>(count - 1);
+    std::nth_element(indices.begin(), last, indices.end(), before);
+  }
+
+  const Less& less;
+  std::size_t count;  ///< At least 1.
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,235 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/detail/collectors/collector.hpp"
+#include "numastream/detail/pipeline/vectorise.hpp"
+#include "numastream/detail/schedule/merge_tree.hpp"
+#include "numastream/detail/schedule/turnstile.hpp"
+
+namespace numastream::detail {
+
+/// The states of a fold in progress, and the three ways in which they come together: one per worker if order is free,
+/// else one per block, merged in turn in an ordered run and in a fixed tree in any other.
+template <fold Fold>
+class fold_states {
+  using state = state_of<Fold>;
+
+ public:
+  fold_states(const Fold& fold, const run& owner, const block_plan& plan, bool per_worker)
+      : fold_(fold),
+        per_worker_(per_worker),
+        current_(owner),
+        finished_(per_worker || plan.order() == block_order::in_order ? 0 : plan.count()),
+        tree_(finished_.size()) {}
+
+  state& begin(const block& at) {
+    std::optional<state>& own = current_[at.seat];
+    return own ? *own : own.emplace(fold_.start());
+  }
+
+  void end(const block& at, bool more) {
+    if (per_worker_) return;
+    std::optional<state>& own = current_[at.seat];
+    if (!at.ordered) {
+      if (more) merge_in_tree(at.index, std::move(*own));
+    } else if (order_.wait(at)) {
+      add_to_total(std::move(*own));
+      more ? order_.pass(at) : order_.close_after(at);
+    }
+    own.reset();
+  }
+
+  /// In an ordered run: merges the block's state so far, and starts it afresh in the same place.
+  bool restart(const block& at) {
+    if (!order_.wait(at)) return false;
+    state fresh = fold_.start();
+    add_to_total(std::move(*current_[at.seat]));
+    current_[at.seat].emplace(std::move(fresh));
+    return true;
+  }
+
+  state& total() {
+    if (!finished_.empty()) return *finished_[0];
+    for (std::size_t seat = 0; seat < current_.size(); ++seat) {
+      if (current_[seat]) add_to_total(std::move(*current_[seat]));
+    }
+    return *total_;
+  }
+
+ private:
+  // There is a slot for every block, though few are filled at a time, so large states go on the heap.
+  static constexpr bool boxed = sizeof(state) > 256;
+
+  void merge_in_tree(std::size_t index, state&& done) {
+    if constexpr (boxed) {
+      finished_[index] = std::make_unique<state>(std::move(done));
+    } else {
+      finished_[index].emplace(std::move(done));
+    }
+    tree_.arrive(index, [this](std::size_t left, std::size_t right) {
+      fold_.merge(*finished_[left], std::move(*finished_[right]));
+      finished_[right].reset();
+    });
+  }
+
+  void add_to_total(state&& done) {
+    if (total_) {
+      fold_.merge(*total_, std::move(done));
+    } else {
+      total_.emplace(std::move(done));
+    }
+  }
+
+  const Fold& fold_;
+  bool per_worker_;
+  per_seat<std::optional<state>> current_;
+  std::vector<std::conditional_t<boxed, std::unique_ptr<state>, std::optional<state>>> finished_;
+  merge_tree tree_;
+  turnstile order_;
+  std::optional<state> total_;
+};
+
+/// A fold may have a tally: a narrower state for one step. Unless it can take any number of elements, a step must be
+/// known to have no more of them than positions.
+template <class Fold, bool AtMostOne>
+concept tallies = requires(const Fold& fold) { fold.start_tally(); } && (AtMostOne || Fold::tally_is_unbounded);
+
+template <class Reference, fold Fold, class State>
+NUMASTREAM_INLINE inline auto adding_to(const Fold& fold, State& state) {
+  return [&](Reference item) NUMASTREAM_INLINE {
+    fold.add(state, static_cast<Reference>(item));
+    return true;
+  };
+}
+
+/// Folds what `loop(sink, lo, hi)` yields, which is a stretch of the given shape. It does so in a local where it can,
+/// which stays in registers, while `state` might alias the input.
+template <class Reference, shape Shape, fold Fold, class Loop>
+NUMASTREAM_INLINE inline bool fold_piece(const Fold& fold, state_of<Fold>& state, std::size_t lo, std::size_t hi,
+                                         const Loop& loop) {
+  if constexpr (tallies<Fold, Shape.at_most_one>) {
+    auto tally = fold.start_tally();
+    const bool more = loop(as_kind<sink_kind::vector>(adding_to<Reference>(fold, tally)), lo, hi);
+    fold.merge(state, std::move(tally));  // NOLINT(performance-move-const-arg): it may be a state.
+    return more;
+  } else if constexpr (tallies<Fold, true> && std::is_trivially_copyable_v<state_of<Fold>>) {
+    // A step may yield more than a tally can take, so there is one for each burst, such as a part of an inner stream.
+    state_of<Fold> local = state;
+    const auto fold_burst = [&](std::size_t from, std::size_t to, const auto& burst) NUMASTREAM_INLINE {
+      return fold_piece<Reference, shape{}>(fold, local, from, to, burst);
+    };
+    const bool more =
+        loop(with_bursts(as_kind<sink_kind::vector>(adding_to<Reference>(fold, local)), fold_burst), lo, hi);
+    state = local;
+    return more;
+  } else if constexpr (!Shape.needs_own_blocks() &&
+                       requires { fold.add_to_value(*state, std::declval<Reference>()); }) {
+    // The state is empty until the first element, and after that the loop need not ask.
+    for (; !state && lo < hi; ++lo) {
+      if (!loop(adding_to<Reference>(fold, state), lo, lo + 1)) return false;
+    }
+    if (lo == hi) return true;
+    auto local = *state;
+    const auto add = [&](Reference item) NUMASTREAM_INLINE {
+      fold.add_to_value(local, static_cast<Reference>(item));
+      return true;
+    };
+    const bool more = loop(add, lo, hi);
+    *state = local;
+    return more;
+  } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>> &&
+                       sizeof state <= 64) {
+    state_of<Fold> local = state;
+    const bool more = loop(adding_to<Reference>(fold, local), lo, hi);
+    state = local;
+    return more;
+  } else {
+    return loop(adding_to<Reference>(fold, state), lo, hi);
+  }
+}
+
+template <node Node, fold Fold>
+bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& state) {
+  using reference = reference_of<Node>;
+  if constexpr (!Node::shape.sequenced) {
+    const auto push = [&](auto&& sink, std::size_t lo, std::size_t hi)
+                          NUMASTREAM_INLINE { return node.push(at, lo, hi, sink); };
+    // A sum of vectors gets through the usual piece in under 100 ns.
+    return for_each_vectorised_piece<(tallies<Fold, Node::shape.at_most_one> ? 8 : 1) * longest_piece>(
+        node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+          return fold_piece<reference, Node::shape>(fold, state, lo, hi, push);
+        });
+  } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>>) {
+    const auto fold_burst = [&](std::size_t first, std::size_t last, const auto& loop) {
+      const auto piece = [&](std::size_t lo, std::size_t hi)
+                             NUMASTREAM_INLINE { return fold_piece<reference, shape{}>(fold, state, lo, hi, loop); };
+      return call_vectorised<value_of<Node>>(piece, first, last);
+    };
+    return push_block(node, at, with_bursts(adding_to<reference>(fold, state), fold_burst));
+  } else {
+    return push_block(node, at, adding_to<reference>(fold, state));
+  }
+}
+
+/// Opens a node, and a fold for it.
+template <node Node, fold Fold>
+extent open_for(Node& node, const Fold& fold, const run& owner) {
+  open_fold(fold, owner);
+  extent positions = node.open(owner);
+  if (!needs_order<Node>(positions)) {
+    positions.smallest_block =
+        std::max(positions.smallest_block, std::bit_floor(smallest_block_for(fold, positions.size, owner)));
+  }
+  return positions;
+}
+
+template <node Node, fold Fold>
+result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
+  const extent positions = open_for(node, fold, owner);
+  const bool per_worker = Fold::exact || owner.settings().unordered;
+  const block_order unordered = per_worker ? block_order::joined : block_order::any;
+  block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);
+  if (per_worker) plan.hurry();
+  fold_states<Fold> states(fold, owner, plan, per_worker);
+  execute(node, owner, plan, [&](const block& at) {
+    bool more = false;
+    if constexpr (Node::shape.sequenced && !Fold::exact) {
+      const auto restart = [&] { return per_worker || states.restart(at); };
+      late_block_ends late_ends{restart};
+      block here = at;
+      here.late_ends = &late_ends;
+      more = fold_block(node, fold, here, states.begin(at));
+    } else {
+      more = fold_block(node, fold, at, states.begin(at));
+    }
+    states.end(at, more);
+    return more;
+  });
+  return fold.finish(std::move(states.total()), owner);
+}
+
+/// `for_each` is the fold without a state.
+template <class E, class Action>
+struct for_each_fold {
+  struct nothing {};
+  static constexpr bool exact = true;
+
+  [[nodiscard]] static nothing start() noexcept { return {}; }
+  NUMASTREAM_INLINE void add(nothing /*state*/, typename E::reference item) const {
+    detail::act_on<E>(action, static_cast<typename E::reference>(item));
+  }
+  static void merge(nothing /*earlier*/, nothing /*later*/) noexcept {}
+  static void finish(nothing /*state*/, const run& /*owner*/) noexcept {}
+
+  Action action;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/detail/keys/hashing.hpp"
+#include "numastream/detail/keys/lazy_indexes.hpp"
+#include "numastream/detail/keys/partitions.hpp"
+#include "numastream/detail/memory/spillable.hpp"
+#include "numastream/error.hpp"
+
+namespace numastream {
+namespace detail {
+
+/// The key after a space, if it can be shown in a message.
+template <class K>
+std::string key_in_message(const K& key) {
+  if constexpr (text_key<K>) {
+    return " \"" + std::string(detail::as_text(key).substr(0, 200)) + '"';
+  } else if constexpr (std::is_arithmetic_v<K>) {
+    return ' ' + std::to_string(key);
+  } else {
+    return {};
+  }
+}
+
+}  // namespace detail
+
+/// What `grouping_by`, `partitioning_by` and `to_map` return: a hash map whose pairs lie in one array, so it is a
+/// source like any other. Up to 4,096 keys come in order of first occurrence, and more in some other repeatable order.
+/// Values may be changed, but keys must not be. The first lookups build the index, and any threads may make them.
+template <std::move_constructible K, std::move_constructible V>
+class grouped_map {
+ public:
+  using key_type = K;
+  using mapped_type = V;
+  using value_type = std::pair<K, V>;
+  using iterator = typename std::vector<value_type>::iterator;
+  using const_iterator = typename std::vector<value_type>::const_iterator;
+  /// What a key is looked up by. A string key needs no `std::string` for that.
+  using lookup = std::conditional_t<detail::text_key<K>, std::string_view, const K&>;
+
+  grouped_map() = default;
+  /// From pairs with different keys. If they are sorted by hash partition, `ends` says where each partition ends.
+  explicit grouped_map(std::vector<value_type> entries, std::vector<std::size_t> ends = {}) noexcept
+      : entries_(std::move(entries)), ends_(std::move(ends)) {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
+  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
+  [[nodiscard]] iterator begin() noexcept { return entries_.begin(); }
+  [[nodiscard]] const_iterator begin() const noexcept { return entries_.begin(); }
+  [[nodiscard]] iterator end() noexcept { return entries_.end(); }
+  [[nodiscard]] const_iterator end() const noexcept { return entries_.end(); }
+
+  [[nodiscard]] iterator find(lookup key) { return begin() + static_cast<std::ptrdiff_t>(position_of(key)); }
+  [[nodiscard]] const_iterator find(lookup key) const {
+    return begin() + static_cast<std::ptrdiff_t>(position_of(key));
+  }
+  [[nodiscard]] bool contains(lookup key) const { return position_of(key) < size(); }
+  /// Throws `error` if the key is absent.
+  [[nodiscard]] V& at(lookup key) { return entries_[checked_position_of(key)].second; }
+  /// Throws `error` if the key is absent.
+  [[nodiscard]] const V& at(lookup key) const { return entries_[checked_position_of(key)].second; }
+
+  /// The same pairs, in any order.
+  friend bool operator==(const grouped_map& a, const grouped_map& b)
+    requires std::equality_comparable<V>
+  {
+    return a.size() == b.size() && std::all_of(a.begin(), a.end(), [&](const value_type& entry) {
+             const auto other = b.find(entry.first);
+             return other != b.end() && other->second == entry.second;
+           });
+  }
+
+ private:
+  friend class cereal::access;
+  static constexpr std::size_t most_unindexed = 8;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(entries_, ends_);
+    if constexpr (Archive::is_loading::value) indexes_ = {};
+  }
+
+  [[nodiscard]] std::size_t position_of(lookup key) const {
+    const auto is_at = [&](std::size_t i) { return detail::same_key(entries_[i].first, key); };
+    if (size() <= most_unindexed) {
+      std::size_t position = 0;
+      while (position < size() && !is_at(position)) ++position;
+      return position;
+    }
+    const std::uint64_t hash = detail::hash_key(key);
+    const std::size_t part = detail::partition_of(hash, ends_.size());
+    const std::size_t start = part == 0 ? 0 : ends_[part - 1];
+    const detail::key_index* index = indexes_.find(part);
+    if (index == nullptr) {
+      const auto hash_at = [&](std::size_t i) { return detail::hash_key(entries_[start + i].first); };
+      index = &indexes_.build(part, ends_.size(), (ends_.empty() ? size() : ends_[part]) - start, hash_at);
+    }
+    const std::uint32_t found = index->find(hash, [&](std::size_t i) { return is_at(start + i); });
+    return found == detail::key_index::absent ? size() : start + found;
+  }
+
+  [[nodiscard]] std::size_t checked_position_of(lookup key) const {
+    const std::size_t position = position_of(key);
+    if (position == size()) throw error("the key" + detail::key_in_message(key) + " is not in the map");
+    return position;
+  }
+
+  std::vector<value_type> entries_;
+  std::vector<std::size_t> ends_;
+  detail::lazy_indexes indexes_;
+};
+
+template <class K, class V>
+inline constexpr bool partial_serialize<grouped_map<K, V>> = true;
+
+template <class K, class V>
+struct detail::anatomy<grouped_map<K, V>> : made_of<structure::owner, std::pair<K, V>> {};
+
+}  // namespace numastream

@@ -1,0 +1,257 @@
+#include "numastream/detail/files/line_scan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "files/line_splitter.hpp"
+#include "files/page_cache.hpp"
+#include "files/text_stream.hpp"
+#include "files/text_window.hpp"
+#include "numastream/detail/schedule/turnstile.hpp"
+
+namespace numastream::detail {
+namespace {
+
+/// Whole lines that a worker has read.
+struct text_piece {
+  std::string_view text;
+  std::string_view file;
+  std::uint64_t first_number = 0;
+};
+
+enum class outcome : std::uint8_t { piece, positions_done, stream_ended };
+
+/// A file that is read from start to end, with its lines counted and its bytes measured.
+class streamed_file {
+ public:
+  streamed_file(const text_file& source, bool numbered, cache_meter meter, progress_counter progress)
+      : path_(source.path()), stream_(source), numbered_(numbered), meter_(std::move(meter)), progress_(progress) {}
+
+  [[nodiscard]] bool ended() const noexcept { return stream_.ended(); }
+
+  /// False if a pipe fell silent before the piece was complete.
+  bool take(const block& at, io_buffer& buffer, std::size_t size, text_piece& piece) {
+    const text_decoder& decoder = stream_.decoder();
+    const std::uint64_t offset = decoder.offset();
+    const text_stream::piece taken = stream_.take(buffer, size);
+    piece = {.text = taken.text, .file = path_, .first_number = next_number_};
+    if (numbered_) next_number_ += count_lines(taken.text);
+    if (const std::uint64_t bytes = decoder.offset() - offset; at.meter != nullptr && bytes > 0) {
+      if (decoder.is_regular()) meter_.locate(decoder.input(), offset, bytes);
+      decoder.is_regular() ? meter_.note(at, bytes) : at.note_unknown("pipes and the like have no page cache", bytes);
+    }
+    progress_.add(at, decoder.offset() - offset);
+    return taken.complete;
+  }
+
+ private:
+  std::string_view path_;
+  text_stream stream_;
+  bool numbered_;
+  std::uint64_t next_number_ = 1;
+  cache_meter meter_;
+  progress_counter progress_;
+};
+
+std::optional<std::uint64_t> total_size(const std::vector<text_file>& files) {
+  std::uint64_t total = 0;
+  for (const text_file& source : files) {
+    if (!source.size()) return std::nullopt;
+    total += *source.size();
+  }
+  return total;
+}
+
+/// Hands pieces out in batches, which are short enough for a slow callback to notice a failure soon.
+class batching_scan : public line_scan {
+ public:
+  batching_scan(std::vector<text_file> files, bool numbered, const run& owner)
+      : files_(std::move(files)),
+        numbered_(numbered),
+        blank_meter_(owner),
+        progress_(owner.count_progress(total_size(files_), progress_unit::bytes)),
+        seats_(owner) {}
+
+  void start(const block& at, std::size_t lo, std::size_t hi) final {
+    seat& own = seats_[at.seat];
+    own.lo = lo;
+    own.hi = hi;
+    own.piece = {};
+    own.pacing.pause();
+  }
+
+  line_batch next(const block& at) final {
+    seat& own = seats_[at.seat];
+    own.pacing.spend(std::exchange(own.handed_out, 0));
+    for (;;) {
+      if (!at.wanted()) return {.lines = {}, .file = {}, .stream_ended = true};
+      if (!own.piece.text.empty()) break;
+      const outcome result = own.lo < own.hi ? next_piece(at, own) : outcome::positions_done;
+      if (result != outcome::piece) return {.lines = {}, .file = {}, .stream_ended = result == outcome::stream_ended};
+    }
+    const std::span room = std::span(own.lines).first(std::min(own.lines.size(), own.pacing.next_step()));
+    own.handed_out = split_lines(own.piece.text, room);
+    return {.lines = room.first(own.handed_out),
+            .file = own.piece.file,
+            .first_number = std::exchange(own.piece.first_number, own.piece.first_number + own.handed_out)};
+  }
+
+ protected:
+  struct seat {
+    std::size_t lo = 0;  // The positions that are still to be read.
+    std::size_t hi = 0;
+    io_buffer buffer;
+    text_piece piece;
+    std::array<std::string_view, 512> lines;
+    std::size_t handed_out = 0;
+    pace pacing{1};
+  };
+
+  /// Sets `own.piece`, perhaps to nothing, and advances `own.lo`.
+  virtual outcome next_piece(const block& at, seat& own) = 0;
+
+  std::vector<text_file> files_;
+  bool numbered_;
+  cache_meter blank_meter_;
+  progress_counter progress_;
+
+ private:
+  per_seat<seat> seats_;
+};
+
+/// For pipes, or one large compressed file: blocks take turns to read the next piece, and then work side by side.
+class turn_taking_scan final : public batching_scan {
+ public:
+  using batching_scan::batching_scan;
+
+  [[nodiscard]] extent positions() const override { return {.size = endless, .largest_block = max_piece_size}; }
+
+  home home_of(std::size_t /*position*/) override { return {}; }
+
+ private:
+  outcome next_piece(const block& at, seat& own) override {
+    // A block is read as one, in its first step.
+    if (own.lo != at.lo) return outcome::positions_done;
+    if (!turns_.wait(at)) return outcome::stream_ended;
+    // Lines that are already here should not wait for a pipe that may stay silent.
+    if (std::exchange(silent_, false) && !at.flush_downstream()) return outcome::stream_ended;
+    if (!current_ || current_->ended()) {
+      if (next_file_ == files_.size()) {
+        turns_.close_after(at);
+        return outcome::stream_ended;
+      }
+      current_.emplace(files_[next_file_++], numbered_, blank_meter_, progress_);
+    }
+    silent_ = !current_->take(at, own.buffer, at.hi - at.lo, own.piece);
+    if (!silent_) {
+      own.lo = own.hi;
+      turns_.pass(at);
+    }
+    return outcome::piece;
+  }
+
+  turnstile turns_;
+  std::size_t next_file_ = 0;
+  std::optional<streamed_file> current_;
+  bool silent_ = false;
+};
+
+/// The files' bytes, end to end. One that cannot be split goes whole to the block that has its first byte.
+class side_by_side_scan final : public batching_scan {
+ public:
+  side_by_side_scan(std::vector<text_file> files, bool numbered, const run& owner)
+      : batching_scan(std::move(files), numbered, owner),
+        starts_(starts_of(files_)),
+        homes_(owner, starts_.back(), max_piece_size),
+        readers_(owner) {}
+
+  [[nodiscard]] extent positions() const override {
+    // A collector starts afresh in each block, which for a table of groups takes a tenth of the time of one piece.
+    return {.size = starts_.back(),
+            .smallest_block = std::clamp<std::size_t>(std::bit_floor(starts_.back() / 256), 1, 4 * max_piece_size),
+            .largest_block = max_piece_size};
+  }
+
+  home home_of(std::size_t position) override {
+    return homes_.home_of(position, [&](std::size_t first, std::size_t count) {
+      const std::size_t index = file_at(first);
+      return cached_node(files_[index].open(), first - starts_[index], std::min(count, starts_[index + 1] - first));
+    });
+  }
+
+ private:
+  struct reader {
+    std::size_t file = endless;
+    std::optional<text_window> window;
+    std::optional<streamed_file> stream;
+    std::optional<cache_meter> meter;
+  };
+
+  static std::vector<std::size_t> starts_of(const std::vector<text_file>& files) {
+    std::vector<std::size_t> starts{0};
+    for (const text_file& source : files) starts.push_back(starts.back() + std::max<std::size_t>(*source.size(), 1));
+    return starts;
+  }
+
+  [[nodiscard]] std::size_t file_at(std::size_t position) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(starts_, position) - starts_.begin()) - 1;
+  }
+
+  outcome next_piece(const block& at, seat& own) override {
+    reader& mine = readers_[at.seat];
+    const std::size_t index = file_at(own.lo);
+    const text_file& source = files_[index];
+    const std::size_t start = starts_[index];
+    if (std::exchange(mine.file, index) != index) {
+      mine.window.reset();
+      mine.stream.reset();
+    }
+    if (source.splittable() && !numbered_ && source.size() > 0) {
+      if (!mine.window) mine.window.emplace(source, own.buffer);
+      std::uint64_t from = own.lo - start;
+      own.piece.text = mine.window->take(from, own.hi - start, at.hi - start);
+      if (at.meter != nullptr) measure(at, mine, own.lo - start, start + from - own.lo);
+      progress_.add(at, start + from - own.lo);
+      own.lo = start + from;
+    } else if (own.lo == start && !(mine.stream && mine.stream->ended())) {
+      if (!mine.stream) mine.stream.emplace(source, numbered_, blank_meter_, progress_);
+      mine.stream->take(at, own.buffer, max_piece_size, own.piece);
+    } else {
+      mine.stream.reset();
+      own.lo = starts_[index + 1];
+    }
+    return outcome::piece;
+  }
+
+  void measure(const block& at, reader& mine, std::uint64_t offset, std::uint64_t size) const {
+    if (!mine.meter) mine.meter.emplace(blank_meter_);
+    if (mine.window->has_just_read()) mine.meter->locate(mine.window->input(), offset, size);
+    mine.meter->note(at, size);
+  }
+
+  std::vector<std::size_t> starts_;
+  cache_homes homes_;
+  per_seat<reader> readers_;
+};
+
+/// Depends on the input alone, as the blocks that follow from it must.
+bool should_take_turns(const std::vector<text_file>& files, bool numbered) {
+  const std::optional<std::uint64_t> total = total_size(files);
+  if (!total) return true;
+  std::uint64_t largest_compressed = 0;
+  for (const text_file& source : files) {
+    if (!source.splittable()) largest_compressed = std::max(largest_compressed, *source.size());
+  }
+  return largest_compressed > *total / 3 * 2 || (numbered && largest_compressed == 0);
+}
+
+}  // namespace
+
+std::shared_ptr<line_scan> line_scan::open(const std::vector<std::string>& paths, bool numbered, const run& owner) {
+  std::vector<text_file> files(paths.begin(), paths.end());
+  if (should_take_turns(files, numbered)) return std::make_shared<turn_taking_scan>(std::move(files), numbered, owner);
+  return std::make_shared<side_by_side_scan>(std::move(files), numbered, owner);
+}
+
+}  // namespace numastream::detail

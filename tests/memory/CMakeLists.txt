@@ -1,0 +1,1 @@
+numastream_tests(memory_tests)

@@ -1,0 +1,162 @@
+#include <sys/resource.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "machine/cgroup.hpp"
+#include "memory/budgets.hpp"
+#include "support/child_process.hpp"
+#include "support/sanitizers.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using support::fails_with;
+using u64 = std::uint64_t;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+std::size_t status_bytes(std::string_view field) {
+  return ns::detail::sum_of_fields("/proc/self/status", {field}).value() * 1024;
+}
+
+void set_limit(auto resource, std::size_t bytes) {
+  const rlimit limit{bytes, bytes};
+  ASSERT_EQ(setrlimit(resource, &limit), 0);
+}
+
+auto numbers(std::size_t bytes, const ns::executor& exec) {
+  return ns::range(u64{0}, bytes / sizeof(u64)).on(exec).map(scrambled);
+}
+
+auto texts(std::size_t count, const ns::executor& exec) {
+  return numbers(count * sizeof(u64), exec).map([](u64 x) { return std::to_string(x) + std::string(200, '.'); });
+}
+
+/// The number of elements, which must be in order.
+std::size_t count_in_order(auto sorted) {
+  std::size_t count = 0;
+  typename decltype(sorted)::value_type last{};
+  sorted.for_each_ordered([&](const auto& next) {
+    count += last <= next ? 1 : 0;
+    last = next;
+  });
+  return count;
+}
+
+class budget : public testing::Test {
+ protected:
+  budget() { fs::create_directories(folder); }
+  ~budget() override { fs::remove_all(folder); }
+
+  // A child process ends without destructors, so it must use its parent's folder.
+  const fs::path folder = fs::path(testing::TempDir()) /
+                          ("spill" + std::to_string(std::getenv("NUMASTREAM_TEST_CHILD") ? getppid() : getpid()));
+};
+
+TEST_F(budget, sizes_are_read_with_their_units) {
+  EXPECT_EQ(ns::memory_size("128M").bytes(), 128 * mebibyte);
+  EXPECT_EQ(ns::memory_size("1.5 GiB").bytes(), 1536 * mebibyte);
+  EXPECT_EQ(ns::memory_size(std::string("64kb")).bytes(), 65536);
+  EXPECT_EQ(ns::memory_size(1 << 20).bytes(), mebibyte);
+  for (const char* text : {"", "M", "128", "0", "-1G", "12X", "1MM", "1Mi", "1e9", "nan", "inf", "9999999999T"}) {
+    EXPECT_THAT([&] { return ns::memory_size(text); }, fails_with("not a memory budget")) << text;
+  }
+  EXPECT_THAT([] { return ns::memory_size(-1); }, fails_with("not a memory budget"));
+}
+
+TEST_F(budget, the_environment_gives_the_defaults) {
+  support::in_child_process([] {
+    setenv("NUMASTREAM_MEMORY", "2M", 1);
+    setenv("TMPDIR", "/scratch", 1);
+    EXPECT_EQ(ns::executor().memory(), 2 * mebibyte);
+    EXPECT_EQ(ns::executor().spill_folder(), "/scratch");
+    EXPECT_EQ(ns::executor({.memory = "3M"}).memory(), 3 * mebibyte);
+    setenv("NUMASTREAM_MEMORY", "lots", 1);
+    EXPECT_THAT([] { return ns::executor(); }, fails_with("NUMASTREAM_MEMORY: \"lots\""));
+  });
+}
+
+TEST_F(budget, the_tightest_cgroup_counts_and_its_page_cache_is_free) {
+  const auto write = [&](const fs::path& name, const char* text) {
+    fs::create_directories((folder / name).parent_path());
+    std::ofstream(folder / name) << text << '\n';
+  };
+  const auto free = [&] { return ns::detail::cgroup_free_memory(folder / "self", folder); };
+  write("self", "0::/a/b");
+  write("a/b/memory.max", "max");
+  EXPECT_EQ(free(), std::nullopt);
+  write("memory.max", "5000");
+  write("a/memory.max", "1000");
+  write("a/memory.current", "900");
+  write("a/memory.stat", "anon 600\nfile 300\ninactive_file 200\nactive_file 50");
+  EXPECT_EQ(free(), 350);
+  write("self", "4:memory:/job");
+  write("memory/memory.limit_in_bytes", "9223372036854771712");
+  EXPECT_EQ(free(), std::nullopt);
+  write("memory/job/memory.limit_in_bytes", "700");
+  write("memory/job/memory.usage_in_bytes", "800");
+  EXPECT_EQ(free(), 0);
+}
+
+TEST_F(budget, the_stages_of_a_run_divide_it) {
+  ns::detail::run_settings settings;
+  settings.executor = budgeted("12M", 2);
+  const ns::detail::run owner(settings);
+  const ns::detail::memory_share first(owner);
+  EXPECT_EQ(first.limit(), 12 * mebibyte);
+  const ns::detail::memory_share second(owner);
+  EXPECT_EQ(first.limit(), 6 * mebibyte);
+  EXPECT_EQ(ns::detail::memory_share(owner.inner()).limit(), 2 * mebibyte);
+}
+
+TEST_F(budget, a_full_disk_is_an_error_that_names_the_folder_and_leaves_no_file) {
+  support::in_child_process([&] {
+    const ns::executor exec({.memory = "1M", .spill_folder = folder});
+    EXPECT_EQ(count_in_order(numbers(2 * mebibyte, exec).sorted()), mebibyte / 4);
+    set_limit(RLIMIT_FSIZE, 65536);
+    EXPECT_THAT([&] { count_in_order(numbers(2 * mebibyte, exec).sorted()); }, fails_with(folder.string() + ": "));
+    EXPECT_TRUE(fs::is_empty(folder));
+  });
+}
+
+TEST_F(budget, eight_times_as_much_is_sorted_in_one_and_a_half) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
+  support::in_child_process([&] {
+    constexpr std::size_t allowed = 32 * mebibyte;
+    const ns::executor exec({.workers = 2, .memory = allowed});
+    const std::size_t before = status_bytes("VmRSS:");
+    numbers(8 * allowed, exec).sorted().write_stored(folder / "sorted.nsc");
+    EXPECT_EQ(count_in_order(ns::from(ns::stored<u64>::open(folder / "sorted.nsc")).on(exec)), allowed);
+    EXPECT_EQ(count_in_order(texts(8 * allowed / 220, exec).sorted()), 8 * allowed / 220);
+    EXPECT_LT(status_bytes("VmHWM:") - before, allowed / 2 * 3);
+  });
+}
+
+TEST_F(budget, a_sort_in_memory_takes_twice_its_data) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
+  support::in_child_process([] {
+    const std::size_t before = status_bytes("VmRSS:");
+    EXPECT_EQ(count_in_order(numbers(128 * mebibyte, ns::executor({.workers = 2})).sorted()), 16 * mebibyte);
+    EXPECT_LT(status_bytes("VmHWM:") - before, (256 + 16) * mebibyte);
+  });
+}
+
+TEST_F(budget, under_a_limit_a_sort_spills_by_default_and_results_are_refused) {
+  if (support::sanitized) GTEST_SKIP() << "the sanitizer needs more address space";
+  support::in_child_process([] {
+    const ns::executor exec({.workers = 1});
+    set_limit(RLIMIT_AS, status_bytes("VmSize:") + (64 * mebibyte));
+    const auto too_many = [&] { return numbers(96 * mebibyte, exec); };
+    EXPECT_EQ(count_in_order(too_many().sorted()), 12 * mebibyte);
+    const auto refused = fails_with("ulimit -v");
+    EXPECT_THAT([&] { return too_many().to_vector(); }, refused);
+    EXPECT_THAT([&] { return too_many().to_array(); }, refused);
+    EXPECT_THAT([&] { return too_many().filter([](u64 x) { return x != 1; }).reversed().count(); }, refused);
+    EXPECT_THAT([&] { return texts(500'000, exec).to_vector(); }, refused);
+    EXPECT_THAT([&] { return texts(500'000, exec).to_array(); }, refused);
+  });
+}
+
+}  // namespace

@@ -1,0 +1,1 @@
+numastream_tests(schedule_tests)

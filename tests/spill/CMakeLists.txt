@@ -1,1 +1,0 @@
-numastream_tests(spill_tests)
