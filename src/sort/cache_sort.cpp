@@ -19,10 +19,10 @@ namespace {
 using word = std::uint64_t;
 using cell = std::uint16_t;
 
-static_assert(std::endian::native == std::endian::little && sizeof(ranked) == sizeof(hwy::uint128_t));
+static_assert(std::endian::native == std::endian::little && sizeof(keyed_index) == sizeof(hwy::uint128_t));
 
 constexpr std::size_t reach = 6;
-constexpr std::size_t settled_at_once = 256;
+constexpr std::size_t batch = 256;
 constexpr std::size_t lag = 2 * reach;
 
 const hwy::Sorter& vqsort() {
@@ -38,15 +38,15 @@ void sort_unless_sorted(word* first, word* last) {
 
 /// Sorts words that are at most `reach` from their places, by counting the neighbours that each must pass. That takes
 /// no branch. The result starts `lag` words earlier, where it overwrites nothing that is still to be read.
-word* settle(word* words, std::size_t count) {
+word* finish_sorting(word* words, std::size_t count) {
   std::fill_n(words - reach, reach, 0);
   std::fill_n(words + count, reach, std::numeric_limits<std::int64_t>::max());
-  word* const settled = words - lag;
+  word* const sorted = words - lag;
   const auto loop = [=](std::size_t start, std::size_t end) NUMASTREAM_INLINE {
-    std::array<std::int64_t, settled_at_once> moves;
-    for (; start < end; start += settled_at_once) {
+    std::array<std::int64_t, batch> moves;
+    for (; start < end; start += batch) {
       const auto* const some = reinterpret_cast<const std::int64_t*>(words + start);
-      const auto size = static_cast<std::ptrdiff_t>(std::min(settled_at_once, end - start));
+      const auto size = static_cast<std::ptrdiff_t>(std::min(batch, end - start));
       for (std::ptrdiff_t i = 0; i < size; ++i) {
         std::int64_t move = i;
 #pragma GCC unroll 8
@@ -56,15 +56,15 @@ word* settle(word* words, std::size_t count) {
         moves.data()[i] = move;
       }
 #pragma GCC unroll 4
-      for (std::ptrdiff_t i = 0; i < size; ++i) (settled + start)[moves.data()[i]] = static_cast<word>(some[i]);
+      for (std::ptrdiff_t i = 0; i < size; ++i) (sorted + start)[moves.data()[i]] = static_cast<word>(some[i]);
     }
     return true;
   };
   call_vectorised<word>(loop, 0, count);
-  return settled;
+  return sorted;
 }
 
-/// Turns the count of each cell into its start, and lists the cells that are too full to settle.
+/// Turns the count of each cell into its start, and lists the cells that are too full for `finish_sorting`.
 void accumulate(std::span<cell> cells, std::vector<std::size_t>& crowded) {
   constexpr word ones = 0x0001'0001'0001'0001;
   static_assert(std::has_single_bit(reach + 2));
@@ -138,7 +138,7 @@ std::pair<word, word> bounds_of(const word* ordinals, std::size_t count) {
 
 void sort_here(std::span<std::uint64_t> keys) { vqsort()(keys.data(), keys.size(), hwy::SortAscending()); }
 
-void sort_here(std::span<ranked> keys) {
+void sort_here(std::span<keyed_index> keys) {
   vqsort()(reinterpret_cast<hwy::uint128_t*>(keys.data()), keys.size(), hwy::SortAscending());
 }
 
@@ -175,7 +175,7 @@ void cache_sorter::sort(std::byte* records, std::size_t count, const record_type
   for (std::size_t i = 0; i < count; ++i) words[cells[(ordinals[i] - least) >> shift]++] = form.pack(ordinals[i], i);
   if (shift > 0) {
     for (const std::size_t i : crowded_) sort_unless_sorted(words + (i == 0 ? 0 : cells[i - 1]), words + cells[i]);
-    words = settle(words, count);
+    words = finish_sorting(words, count);
   }
   if (form.dropped_bits > 0) break_ties(words, count, ordinals, form);
 

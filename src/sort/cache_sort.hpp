@@ -27,7 +27,7 @@ std::pair<std::uint64_t, std::uint64_t> bounds_of(const std::uint64_t* ordinals,
 
 /// Sorts by comparing, on the calling thread.
 void sort_here(std::span<std::uint64_t> keys);
-void sort_here(std::span<ranked> keys);
+void sort_here(std::span<keyed_index> keys);
 
 /// One thread's stable sort of few enough records to stay in its cache. It keeps its buffers for the next call.
 class cache_sorter {

@@ -1,8 +1,19 @@
 #include "sort/chunks.hpp"
 
+#include <cmath>
 #include <cstring>
 
 namespace numastream::detail {
+namespace {
+
+// Several chunks a worker keep the load even. But each has a counter for every bucket, so they must not be short.
+std::size_t chunks_for(std::size_t size, const run& owner) {
+  const std::size_t seats = owner.seats();
+  const std::size_t even = seats == 1 ? 1 : std::clamp(size / 65536, std::max<std::size_t>(seats, 16), 8 * seats);
+  return std::max(std::min(even, size / slice_size), owner.stop().least_tasks(size));
+}
+
+}  // namespace
 
 void for_each_task_near(const run& owner, std::size_t count, function_ref<const void*(std::size_t)> address_of,
                         function_ref<void(std::size_t, std::size_t)> task) {
@@ -16,33 +27,33 @@ void for_each_task_near(const run& owner, std::size_t count, function_ref<const 
 }
 
 void for_each_slice(std::size_t size, const run& owner, function_ref<void(std::size_t, std::size_t)> task) {
-  constexpr std::size_t slice = 4096;
-  owner.for_each_task((size + slice - 1) / slice,
-                      [&](std::size_t index) { task(index * slice, std::min((index + 1) * slice, size)); });
+  owner.for_each_task(slices_in(size),
+                      [&](std::size_t index) { task(index * slice_size, std::min((index + 1) * slice_size, size)); });
+}
+
+std::size_t largest_group_for_one_worker(std::size_t size, const run& owner) {
+  const std::size_t share = size / std::max({std::size_t{16}, 2 * owner.seats(), owner.stop().least_tasks(size)});
+  // Sharing a group takes at least a slice's time, however many workers there are. At this size, one worker is done
+  // with a group as soon as all would be with every such group.
+  return std::max(share, static_cast<std::size_t>(std::sqrt(static_cast<double>(size) * slice_size)));
 }
 
 chunks::chunks(const sort_source& in, std::size_t record_size, const run& owner)
-    : in_(in),
-      record_size_(record_size),
-      owner_(owner),
-      count_(std::max(std::min(owner.seats() == 1 ? 1 : 8 * owner.seats(), in.size / 4096),
-                      owner.stop().least_tasks(in.size))) {
-  starts_.reserve(in.stretches.size() + 1);
+    : in_(in), record_size_(record_size), owner_(owner), count_(chunks_for(in.size, owner)) {
+  starts_.reserve(in.spans.size() + 1);
   starts_.push_back(0);
-  for (const stretch& each : in.stretches) starts_.push_back(starts_.back() + each.size);
+  for (const element_span& each : in.spans) starts_.push_back(starts_.back() + each.size);
 }
 
 std::size_t chunks::start_of(std::size_t chunk) const noexcept {
   return chunk == count_ ? in_.size : in_.size / count_ * chunk;
 }
 
-std::size_t chunks::stretch_at(std::size_t position) const noexcept {
+std::size_t chunks::span_at(std::size_t position) const noexcept {
   return static_cast<std::size_t>(std::ranges::upper_bound(starts_, position) - starts_.begin()) - 1;
 }
 
-std::byte* chunks::address_of(std::size_t position) const noexcept {
-  return address_in(stretch_at(position), position);
-}
+std::byte* chunks::address_of(std::size_t position) const noexcept { return address_in(span_at(position), position); }
 
 void chunks::for_each(function_ref<void(std::size_t)> task) const {
   if (count_ == 1) return task(0);
@@ -61,16 +72,16 @@ void join_records(const sort_source& in, void* out, std::size_t record_size, con
   });
 }
 
-placed_array<void*> places_of(const sort_source& in, std::size_t element_size, const run& owner) {
-  placed_array<void*> places(owner.allocate<void*>(in.size), in.size);
+placed_array<void*> addresses_of(const sort_source& in, std::size_t element_size, const run& owner) {
+  placed_array<void*> addresses(owner.allocate<void*>(in.size), in.size);
   const chunks input(in, element_size, owner);
   input.for_each([&](std::size_t chunk) {
     input.visit(input.start_of(chunk), input.start_of(chunk + 1), endless,
                 [&](std::byte* elements, std::size_t position, std::size_t count) {
-                  for (std::size_t i = 0; i < count; ++i) places[position + i] = elements + (i * element_size);
+                  for (std::size_t i = 0; i < count; ++i) addresses[position + i] = elements + (i * element_size);
                 });
   });
-  return places;
+  return addresses;
 }
 
 }  // namespace numastream::detail

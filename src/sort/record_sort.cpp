@@ -1,4 +1,4 @@
-// Records are dealt into buckets that fit a core's cache, in one stable pass, and each bucket is then sorted there.
+// Records are scattered into buckets that fit a core's cache, in one stable pass, and each bucket is then sorted there.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -14,7 +14,6 @@
 namespace numastream::detail {
 namespace {
 
-constexpr std::size_t most_buckets = 1024;
 constexpr std::size_t samples_per_bucket = 12;
 constexpr std::size_t batch = 256;
 
@@ -29,8 +28,8 @@ NUMASTREAM_INLINE inline void prefetch_past(const std::byte* address, std::size_
 }
 
 template <class Size>
-void deal_batch(const std::byte* record, Size size, std::span<const std::uint64_t> ordinals, const classifier& sorter,
-                cursor* cursors) {
+void scatter_batch(const std::byte* record, Size size, std::span<const std::uint64_t> ordinals,
+                   const classifier& sorter, cursor* cursors) {
   const auto bucket_of = sorter.lookup();
   cursor* spare = cursors;
   for (const std::uint64_t ordinal : ordinals) {
@@ -53,25 +52,36 @@ class record_sorter {
 
   void sort(const sort_source& in, std::byte* out) const {
     const chunks input(in, type_.size, owner_);
-    const std::size_t ideal = cache_sorter::most_records(type_.size) / 8;
-    const std::size_t wanted = std::clamp(std::max(in.size / ideal, input.count()), std::size_t{4}, most_buckets);
+    const std::size_t wanted = buckets_for(in.size);
     const std::vector<std::uint64_t> sample = sample_of(input, in.size, std::max(wanted * samples_per_bucket, batch));
     if (std::ranges::is_sorted(sample) && in_order(input)) return join_records(in, out, type_.size, owner_);
-    const std::vector<stretch> buckets = deal(input, classifier::fitted_to(sample, wanted), out, in.size);
+    const std::vector<element_span> buckets = scatter(input, classifier::fitted_to(sample, wanted), out, in.size);
     in.release();
     sort_buckets(buckets, in.size);
   }
 
  private:
+  /// A scatter slows down past about a thousand buckets, so there are more only to give each worker several.
+  [[nodiscard]] std::size_t buckets_for(std::size_t size) const {
+    const std::size_t for_cache = std::min<std::size_t>(size / (cache_sorter::most_records(type_.size) / 8), 1024);
+    const std::size_t for_workers = std::min(8 * owner_.seats(), size / slice_size);
+    return std::clamp<std::size_t>(std::max(for_cache, for_workers), 4, 4096);
+  }
+
   [[nodiscard]] std::vector<std::uint64_t> sample_of(const chunks& input, std::size_t size, std::size_t count) const {
-    std::vector<const std::byte*> places(count);
-    const std::size_t step = size / count;
-    for (std::size_t i = 0; i < count; ++i) places[i] = input.address_of((i * size / count) + (spread_bits(i) % step));
     std::vector<std::uint64_t> sample(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      __builtin_prefetch(places[std::min(i + 16, count - 1)]);
-      type_.ordinals_of(places[i], 1, &sample[i]);
-    }
+    const std::size_t step = size / count;
+    for_each_slice(count, owner_, [&](std::size_t lo, std::size_t hi) {
+      std::vector<const std::byte*> addresses;
+      addresses.reserve(hi - lo);
+      for (std::size_t i = lo; i < hi; ++i) {
+        addresses.push_back(input.address_of((i * size / count) + (spread_bits(i) % step)));
+      }
+      for (std::size_t i = 0; i < addresses.size(); ++i) {
+        __builtin_prefetch(addresses[std::min(i + 16, addresses.size() - 1)]);
+        type_.ordinals_of(addresses[i], 1, &sample[lo + i]);
+      }
+    });
     return sample;
   }
 
@@ -101,22 +111,34 @@ class record_sorter {
     return ordered;
   }
 
-  std::vector<stretch> deal(const chunks& input, const classifier& sorter, std::byte* out, std::size_t size) const {
+  std::vector<element_span> scatter(const chunks& input, const classifier& sorter, std::byte* out,
+                                    std::size_t size) const {
     std::vector<std::vector<std::size_t>> counts(input.count());
     input.for_each([&](std::size_t chunk) { counts[chunk] = count_chunk(input, chunk, sorter); });
     prepare_pages(out, size * type_.size, owner_);
 
-    std::vector<stretch> buckets(sorter.buckets());
-    std::vector<std::vector<cursor>> cursors(input.count(), std::vector<cursor>(buckets.size()));
-    for (std::size_t bucket = 0; bucket < buckets.size(); ++bucket) {
-      buckets[bucket].data = out;
-      for (std::size_t chunk = 0; chunk < input.count(); ++chunk) {
-        cursors[chunk][bucket] = {.next = out, .end = out + (counts[chunk][bucket] * type_.size)};
-        out = cursors[chunk][bucket].end;
-        buckets[bucket].size += counts[chunk][bucket];
+    // Each count becomes the number of the bucket's records up to the end of that chunk.
+    constexpr std::size_t buckets_per_task = 32;
+    std::vector<element_span> buckets(sorter.buckets());
+    owner_.for_each_task((buckets.size() + buckets_per_task - 1) / buckets_per_task, [&](std::size_t task) {
+      const std::size_t end = std::min((task + 1) * buckets_per_task, buckets.size());
+      for (std::size_t chunk = 1; chunk < input.count(); ++chunk) {
+        for (std::size_t i = task * buckets_per_task; i < end; ++i) counts[chunk][i] += counts[chunk - 1][i];
       }
+    });
+    for (std::size_t i = 0; i < buckets.size(); ++i) {
+      buckets[i] = {std::exchange(out, out + (counts.back()[i] * type_.size)), counts.back()[i]};
     }
-    input.for_each([&](std::size_t chunk) { deal_chunk(input, chunk, sorter, cursors[chunk].data()); });
+
+    input.for_each([&](std::size_t chunk) {
+      std::vector<cursor> cursors(buckets.size());
+      for (std::size_t i = 0; i < buckets.size(); ++i) {
+        auto* const start = static_cast<std::byte*>(buckets[i].data);
+        cursors[i] = {.next = start + (chunk == 0 ? 0 : counts[chunk - 1][i] * type_.size),
+                      .end = start + (counts[chunk][i] * type_.size)};
+      }
+      scatter_chunk(input, chunk, sorter, cursors.data());
+    });
     return buckets;
   }
 
@@ -137,35 +159,34 @@ class record_sorter {
     return counts;
   }
 
-  void deal_chunk(const chunks& input, std::size_t chunk, const classifier& sorter, cursor* cursors) const {
-    const auto deal = [&](const std::byte* records, std::span<std::uint64_t> ordinals) {
+  void scatter_chunk(const chunks& input, std::size_t chunk, const classifier& sorter, cursor* cursors) const {
+    const auto scatter = [&](const std::byte* records, std::span<std::uint64_t> ordinals) {
       sorter.rescale(ordinals);
-      with_record_size(type_.size, [&](auto size) { deal_batch(records, size, ordinals, sorter, cursors); });
+      with_record_size(type_.size, [&](auto size) { scatter_batch(records, size, ordinals, sorter, cursors); });
     };
-    with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1), deal);
+    with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1), scatter);
   }
 
-  /// A bucket that is a large share of the whole gets all workers. The rest are shared out between them.
-  void sort_buckets(std::span<const stretch> buckets, std::size_t size) const {
+  void sort_buckets(std::span<const element_span> buckets, std::size_t size) const {
     const std::size_t cached = cache_sorter::most_records(type_.size);
-    const std::size_t large = owner_.seats() == 1 ? endless : std::max(size / (2 * owner_.seats()), cached);
+    const std::size_t large = std::max(largest_group_for_one_worker(size, owner_), cached);
     per_seat<cache_sorter> sorters(owner_);
     for_each_task_near(
         owner_, buckets.size(), [&](std::size_t index) { return buckets[index].data; },
         [&](std::size_t index, std::size_t seat) {
-          const stretch bucket = buckets[index];
+          const element_span bucket = buckets[index];
           if (bucket.size <= cached) {
             sorters[seat].sort(static_cast<std::byte*>(bucket.data), bucket.size, type_);
           } else if (bucket.size <= large) {
             record_sorter(type_, owner_.inner()).sort_in_place(bucket, size);
           }
         });
-    for (const stretch& bucket : buckets) {
+    for (const element_span& bucket : buckets) {
       if (bucket.size > large) sort_in_place(bucket, size);
     }
   }
 
-  void sort_in_place(const stretch& bucket, std::size_t whole) const {
+  void sort_in_place(const element_span& bucket, std::size_t whole) const {
     // Only a key that changes its answers leaves everything in one bucket.
     if (bucket.size == whole) return;
     const sort_source in_place{{&bucket, 1}, bucket.size};
@@ -173,7 +194,7 @@ class record_sorter {
     struct alignas(largest_sorted_record) unit {};
     placed_memory memory = owner_.allocate<unit>((bucket.size * type_.size / sizeof(unit)) + 1);
     join_records(in_place, memory.data(), type_.size, owner_);
-    const stretch copy{memory.data(), bucket.size};
+    const element_span copy{memory.data(), bucket.size};
     sort({{&copy, 1}, copy.size, [&] { memory = {}; }}, static_cast<std::byte*>(bucket.data));
   }
 
@@ -187,32 +208,34 @@ void sort_records(const sort_source& in, void* out, const record_type& type, con
   auto* const records = static_cast<std::byte*>(out);
   if (in.size > cache_sorter::most_records(type.size) / 4) return record_sorter(type, owner).sort(in, records);
   std::byte* next = records;
-  for (const stretch& each : in.stretches) {
+  for (const element_span& each : in.spans) {
     next = std::copy_n(static_cast<const std::byte*>(each.data), each.size * type.size, next);
   }
   cache_sorter().sort(records, in.size, type);
 }
 
-void sort_ranks(const sort_source& in, ranked* out, const run& owner) {
+void sort_keys(const sort_source& in, keyed_index* out, const run& owner) {
   sort_records(in, out,
-               {sizeof(ranked),
+               {sizeof(keyed_index),
                 [](const void* records, std::size_t count, std::uint64_t* ordinals) {
-                  for (std::size_t i = 0; i < count; ++i) ordinals[i] = static_cast<const ranked*>(records)[i].ordinal;
+                  for (std::size_t i = 0; i < count; ++i)
+                    ordinals[i] = static_cast<const keyed_index*>(records)[i].ordinal;
                 }},
                owner);
 }
 
-placed_array<ranked> sort_ranks(placed_array<ranked> ranks, const run& owner) {
-  placed_array<ranked> out(owner.allocate<ranked>(ranks.size()), ranks.size());
-  const stretch all{ranks.data(), ranks.size()};
-  sort_ranks({{&all, 1}, all.size, [&] { ranks = {}; }}, out.data(), owner);
+placed_array<keyed_index> sort_keys(placed_array<keyed_index> keys, const run& owner) {
+  placed_array<keyed_index> out(owner.allocate<keyed_index>(keys.size()), keys.size());
+  const element_span all{keys.data(), keys.size()};
+  sort_keys({{&all, 1}, all.size, [&] { keys = {}; }}, out.data(), owner);
   return out;
 }
 
-placed_array<void*> in_ranked_order(std::span<void* const> places, std::span<const ranked> ranks, const run& owner) {
-  placed_array<void*> out(owner.allocate<void*>(ranks.size()), ranks.size());
-  for_each_slice(ranks.size(), owner, [&](std::size_t lo, std::size_t hi) {
-    for (; lo < hi; ++lo) out[lo] = places[ranks[lo].index];
+placed_array<void*> addresses_in_order(std::span<void* const> addresses, std::span<const keyed_index> keys,
+                                       const run& owner) {
+  placed_array<void*> out(owner.allocate<void*>(keys.size()), keys.size());
+  for_each_slice(keys.size(), owner, [&](std::size_t lo, std::size_t hi) {
+    for (; lo < hi; ++lo) out[lo] = addresses[keys[lo].index];
   });
   return out;
 }

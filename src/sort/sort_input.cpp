@@ -86,7 +86,7 @@ void sort_input::make_room(lane& own, std::size_t count) {
 
 void sort_input::spill(lane& own) {
   end_piece(own);
-  std::vector<stretch> adjacent;
+  std::vector<element_span> adjacent;
   for (std::size_t first = 0, last = 0; first < own.pieces.size(); first = last) {
     adjacent.clear();
     std::size_t size = 0;
@@ -123,11 +123,11 @@ void sort_input::sort_in_memory(function_ref<void(const sort_source&)> sort) {
     pieces.insert(pieces.end(), lanes_[seat].pieces.begin(), lanes_[seat].pieces.end());
   }
   std::ranges::sort(pieces, {}, [](const piece& each) { return std::pair(each.block, each.sequence); });
-  std::vector<stretch> stretches;
-  stretches.reserve(pieces.size());
+  std::vector<element_span> spans;
+  spans.reserve(pieces.size());
   std::size_t size = 0;
-  for (const piece& each : pieces) size += stretches.emplace_back(each.elements).size;
-  sort({stretches, size, [&] {
+  for (const piece& each : pieces) size += spans.emplace_back(each.elements).size;
+  sort({spans, size, [&] {
           for (std::size_t seat = 0; seat < lanes_.size(); ++seat) clear(lanes_[seat]);
         }});
 }

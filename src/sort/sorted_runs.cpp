@@ -22,7 +22,7 @@ class spilled_run final : public spilled_elements {
 
   [[nodiscard]] std::size_t size() const noexcept override { return elements_.size(); }
 
-  stretch read(const block& at, std::size_t lo, std::size_t hi) override {
+  element_span read(const block& at, std::size_t lo, std::size_t hi) override {
     window& own = windows_[at.seat];
     if (!own.page) own.page.emplace(codec_);
     if (lo - own.start >= own.page->size()) {
@@ -107,7 +107,7 @@ std::vector<paged_run> run_store::merge_neighbours(const std::vector<paged_run>&
   for (std::optional<merge_plan>& plan : plans) plan->settle();
   owner_.for_each_task(parts.size(), [&](std::size_t task) {
     element_buffer loaded = plans[parts[task].group]->load(parts[task].index);
-    const stretch all{loaded.at(0), loaded.size()};
+    const element_span all{loaded.at(0), loaded.size()};
     parts[task].merged = sort_and_write({{&all, 1}, all.size, [&] { loaded.release(); }}, rules);
   });
 

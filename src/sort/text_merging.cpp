@@ -32,7 +32,7 @@ const sort_rules& rules_for() {
     return sorts_before(text_at(a), text_at(b), Order);
   };
   static constexpr auto sort = [](const sort_source& in, const run& alone, function_ref<void(sorted_view)> use) {
-    use({.places = sorted_places<std::string_view>(in, less{{}, Order}, alone).data()});
+    use({.places = sorted_addresses<std::string_view>(in, less{{}, Order}, alone).data()});
   };
   static constinit std::atomic<sort_rules*> rules{nullptr};
   return made_once(rules,

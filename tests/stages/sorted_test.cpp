@@ -72,6 +72,28 @@ TEST(sorted, strings_are_stable_by_key_comparator_and_top) {
   }
 }
 
+// Sizes at which a sort cuts its work for hundreds of workers.
+TEST(sorted, many_workers_give_the_same_order) {
+  const ns::executor many({.topology = ns::topology::from_synthetic("numa:24 core:16 pu:1")});
+  std::mt19937_64 random(4);
+  std::vector<std::pair<std::uint64_t, int>> items(support::sanitized ? 200'000 : 600'000);
+  for (int i = 0; auto& item : items) item = {random() >> (random() % 64), i++};
+  const auto by_first = [](const auto& a, const auto& b) { return a.first < b.first; };
+  const auto expected = stably_sorted(items, by_first);
+  EXPECT_TRUE(ns::from(items).on(many).sorted_by([](const auto& each) { return each.first; }).to_vector() == expected);
+  EXPECT_TRUE(ns::from(items).on(many).sorted(by_first).limit(500).to_vector() ==
+              std::vector(expected.begin(), expected.begin() + 500));
+
+  // One host has half of the addresses, and the groups of the others end anywhere in a slice.
+  std::vector<std::string> urls;
+  urls.reserve(200'000);
+  for (int i = 0; i < 200'000; ++i) {
+    urls.push_back("https://" + std::to_string(i % 2 == 0 ? 0 : random() % 40) + ".example.org/" +
+                   std::to_string(random() % 50'000));
+  }
+  EXPECT_TRUE(ns::from(urls).on(many).sorted().to_vector() == stably_sorted(urls, std::less()));
+}
+
 TEST(sorted, strings_in_order_or_reversed_keep_their_ties_in_order) {
   for (const int run : {1, 3}) {
     std::vector<keyed> items;
@@ -125,6 +147,7 @@ TEST(sorted, a_broken_comparator_still_gives_a_permutation) {
   };
   const auto items = ns::range(0, 50'000).sorted(scrambled).to_vector();
   EXPECT_EQ(stably_sorted(items, std::less()), ns::range(0, 50'000).to_vector());
+  EXPECT_TRUE(ns::range(0, 50'000).on(support::simulated(7)).sorted(scrambled).to_vector() == items);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ std::size_t taken_from_left(const T* left, std::size_t left_size, const T* right
 }
 
 /// std::merge without its branch, which random input mispredicts half the time.
-/// Stretches that do not interleave, as in input that is partly sorted or reversed, are just copied.
+/// Spans that do not interleave, as in input that is partly sorted or reversed, are just copied.
 template <class T, class Less>
 void merge(const T* left, const T* left_end, const T* right, const T* right_end, T* out, const Less& less) {
   constexpr std::ptrdiff_t stride = 16;
@@ -85,14 +85,20 @@ void merge_sort_here(T* items, T* spare, std::size_t size, const Less& less) {
   detail::merge(spare, spare + cut[2], spare + cut[2], spare + size, items, less);
 }
 
+/// The number of pieces that a merge sort starts from: a few thousand keep a large machine even. It depends on the size
+/// alone, so that even a comparator that is no strict weak order gives one result for any number of workers.
+constexpr std::size_t merge_pieces(std::size_t size) noexcept {
+  return std::bit_floor(
+      std::max(std::clamp<std::size_t>(size / 1024, 1, 256), std::min<std::size_t>(size / 8192, 4096)));
+}
+
 /// A stable parallel sort of small records. Pieces are sorted, and then merged in rounds.
 /// Each round is cut into as many tasks as there are pieces, so the last too uses all workers.
 template <class T, class Less>
   requires is_record<T>
 placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& owner) {
   const std::size_t size = items.size();
-  // Even a comparator that is no strict weak order gives one result, as the pieces depend on the size alone.
-  const std::size_t pieces = std::bit_floor(std::clamp<std::size_t>(size / 1024, 1, 256));
+  const std::size_t pieces = merge_pieces(size);
   const auto start = [&](std::size_t piece) { return (size / pieces * piece) + (size % pieces * piece / pieces); };
   placed_array<T> merged(owner.allocate<T>(size), size);
   owner.for_each_task(pieces, [&](std::size_t piece) {
@@ -108,14 +114,16 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
   for (std::size_t width = 1; width < pieces; width *= 2, std::swap(items, merged)) {
     const auto first_of = [&](std::size_t piece) { return piece / (2 * width) * (2 * width); };
     const auto left_before = [&](std::size_t piece) { return piece == first_of(piece) ? 0 : from_left[piece - 1]; };
+    owner.for_each_task(pieces, [&](std::size_t piece) {
+      const std::size_t left = start(first_of(piece));
+      const std::size_t right = start(first_of(piece) + width);
+      from_left[piece] = taken_from_left(items.data() + left, right - left, items.data() + right,
+                                         start(first_of(piece) + (2 * width)) - right, start(piece + 1) - left, less);
+    });
+    // A comparator that is no strict weak order can make the cuts cross, which would lose elements.
     for (std::size_t piece = 0; piece < pieces; ++piece) {
-      // Each search goes on from the last, so the cuts never cross, whatever the comparator says.
-      const std::size_t first = first_of(piece);
-      const std::size_t left = start(first) + left_before(piece);
-      const std::size_t right = start(first + width) + (start(piece) - left);
-      from_left[piece] = left_before(piece) + taken_from_left(items.data() + left, start(first + width) - left,
-                                                              items.data() + right, start(first + (2 * width)) - right,
-                                                              start(piece + 1) - start(piece), less);
+      from_left[piece] =
+          std::clamp(from_left[piece], left_before(piece), left_before(piece) + (start(piece + 1) - start(piece)));
     }
     owner.for_each_task(pieces, [&](std::size_t piece) {
       const std::size_t first = first_of(piece);

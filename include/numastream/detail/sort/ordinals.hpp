@@ -40,18 +40,19 @@ NUMASTREAM_INLINE constexpr std::uint64_t ordinal_of(T key, sort_order order) no
 }
 
 /// An element's key and where the element is. Compared as one 128-bit number, ties fall in encounter order.
-struct alignas(16) ranked {
+struct alignas(16) keyed_index {
   std::uint64_t index;
   std::uint64_t ordinal;
 };
 
 /// A stable sort by ordinal.
-void sort_ranks(const sort_source& in, ranked* out, const run& owner);
-placed_array<ranked> sort_ranks(placed_array<ranked> ranks, const run& owner);
+void sort_keys(const sort_source& in, keyed_index* out, const run& owner);
+placed_array<keyed_index> sort_keys(placed_array<keyed_index> keys, const run& owner);
 
-placed_array<void*> in_ranked_order(std::span<void* const> places, std::span<const ranked> ranks, const run& owner);
+placed_array<void*> addresses_in_order(std::span<void* const> addresses, std::span<const keyed_index> keys,
+                                       const run& owner);
 
 /// The indices of `texts`, in stable sorted order.
-placed_array<ranked> sort_texts(std::span<const std::string_view> texts, sort_order order, const run& owner);
+placed_array<keyed_index> sort_texts(std::span<const std::string_view> texts, sort_order order, const run& owner);
 
 }  // namespace numastream::detail

@@ -19,10 +19,10 @@ inline constexpr bool is_record = std::is_trivially_move_constructible_v<T> && s
 template <class... Ts>
 inline constexpr bool is_record<std::tuple<Ts...>> = (is_record<Ts> && ...);
 
-/// Beyond this it is faster to sort the places of records, and to move each once.
+/// Beyond this it is faster to sort the addresses of records, and to move each once.
 inline constexpr std::size_t largest_sorted_record = 128;
 
-struct stretch {
+struct element_span {
   void* data = nullptr;
   std::size_t size = 0;
 };
@@ -31,7 +31,7 @@ inline constexpr auto release_nothing = [] {};
 
 /// What a sort takes its elements from.
 struct sort_source {
-  std::span<const stretch> stretches;  ///< In encounter order.
+  std::span<const element_span> spans;  ///< In encounter order.
   std::size_t size;
   function_ref<void()> release = release_nothing;  ///< Frees them early, for a sort that has moved them all.
 };
@@ -49,6 +49,6 @@ void sort_records(const sort_source& in, void* out, const record_type& type, con
 void join_records(const sort_source& in, void* out, std::size_t record_size, const run& owner);
 
 /// The address of each element.
-placed_array<void*> places_of(const sort_source& in, std::size_t element_size, const run& owner);
+placed_array<void*> addresses_of(const sort_source& in, std::size_t element_size, const run& owner);
 
 }  // namespace numastream::detail

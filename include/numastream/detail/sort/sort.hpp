@@ -17,7 +17,7 @@
 #include "numastream/detail/sources/integers.hpp"
 #include "numastream/detail/stages/map.hpp"
 
-// Picks the way to sort. Unless elements are small and plain, their places are sorted, and they are moved once.
+// Picks the way to sort. Unless elements are small and plain, their addresses are sorted, and they are moved once.
 namespace numastream::detail {
 
 /// The comparator of `sorted_by`.
@@ -46,35 +46,43 @@ struct sort_key<by_key<Key>, T> {
 template <class Less, class T>
 using sort_key_t = typename sort_key<Less, T>::type;
 
-enum class sort_method : std::uint8_t { deal_records, rank_numbers, rank_texts, merge_records, merge_places };
+enum class sort_method : std::uint8_t {
+  distribute_records,
+  index_by_number,
+  index_by_text,
+  merge_records,
+  merge_addresses
+};
 
 template <class T, class Less>
 consteval sort_method method_for() {
   if constexpr (ordinal_key<sort_key_t<Less, T>>) {
-    return is_record<T> && sizeof(T) <= largest_sorted_record ? sort_method::deal_records : sort_method::rank_numbers;
+    return is_record<T> && sizeof(T) <= largest_sorted_record ? sort_method::distribute_records
+                                                              : sort_method::index_by_number;
   } else if constexpr (text_key<sort_key_t<Less, T>>) {
-    return sort_method::rank_texts;
+    return sort_method::index_by_text;
   } else {
-    return is_record<T> && std::copyable<T> && sizeof(T) <= 32 ? sort_method::merge_records : sort_method::merge_places;
+    return is_record<T> && std::copyable<T> && sizeof(T) <= 32 ? sort_method::merge_records
+                                                               : sort_method::merge_addresses;
   }
 }
 
 /// True if the method only reads its input, which may therefore be the user's own.
 constexpr bool copies_records(sort_method method) {
-  return method == sort_method::deal_records || method == sort_method::merge_records;
+  return method == sort_method::distribute_records || method == sort_method::merge_records;
 }
 
 /// The most that an element takes at one time during the sort, apart from what it owns.
 template <class T, class Less>
 consteval std::size_t working_bytes() {
-  constexpr std::size_t ranks = sizeof(void*) + sizeof(ranked);
+  constexpr std::size_t keys = sizeof(void*) + sizeof(keyed_index);
   constexpr std::size_t made_key = sort_key<Less, T>::makes_text ? 3 * sizeof(std::string) : 0;  // A guess.
   switch (method_for<T, Less>()) {
-    case sort_method::rank_numbers:
-      return sizeof(T) + ranks + std::max(sizeof(T), sizeof(ranked));
-    case sort_method::rank_texts:
-      return sizeof(T) + ranks + made_key + std::max(sizeof(T), sizeof(std::string_view) + (2 * sizeof(ranked)));
-    case sort_method::merge_places:
+    case sort_method::index_by_number:
+      return sizeof(T) + keys + std::max(sizeof(T), sizeof(keyed_index));
+    case sort_method::index_by_text:
+      return sizeof(T) + keys + made_key + std::max(sizeof(T), sizeof(std::string_view) + (2 * sizeof(keyed_index)));
+    case sort_method::merge_addresses:
       return (2 * sizeof(T)) + (2 * sizeof(void*));
     default:
       return 2 * sizeof(T);
@@ -89,17 +97,17 @@ placed_array<T> tabulate(std::size_t size, const run& owner, Make make) {
   return to_array<T>(node, owner.internal());
 }
 
-/// The elements at `place_of(0)`, `place_of(1)` and so on.
-template <class T, class PlaceOf>
-placed_array<T> rearranged(std::size_t size, const run& owner, PlaceOf place_of) {
+/// The elements at `address_of(0)`, `address_of(1)` and so on.
+template <class T, class AddressOf>
+placed_array<T> rearranged(std::size_t size, const run& owner, AddressOf address_of) {
   return tabulate<T>(size, owner, [=](std::size_t i) -> T&& {
-    __builtin_prefetch(place_of(std::min(i + 16, size - 1)));
-    return std::move(*static_cast<T*>(place_of(i)));
+    __builtin_prefetch(address_of(std::min(i + 16, size - 1)));
+    return std::move(*static_cast<T*>(address_of(i)));
   });
 }
 
 template <class T, class Key>
-placed_array<T> deal_records(const sort_source& in, const by_key<Key>& less, const run& owner) {
+placed_array<T> distribute_records(const sort_source& in, const by_key<Key>& less, const run& owner) {
   const auto ordinals_of = [&](const void* records, std::size_t count, std::uint64_t* ordinals) {
     const auto loop = [=, &key = less.key, order = less.order](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
       for (; lo < hi; ++lo) ordinals[lo] = ordinal_of(std::invoke(key, static_cast<const T*>(records)[lo]), order);
@@ -113,22 +121,22 @@ placed_array<T> deal_records(const sort_source& in, const by_key<Key>& less, con
 }
 
 template <class T, class Key>
-placed_array<ranked> rank_by_key(const placed_array<void*>& places, const by_key<Key>& less, const run& owner) {
+placed_array<keyed_index> sorted_keys(const placed_array<void*>& addresses, const by_key<Key>& less, const run& owner) {
   using found = std::invoke_result_t<const Key&, const T&>;
-  const auto key_at = [&, place = places.data()](std::size_t i) -> found {
-    return std::invoke(less.key, *static_cast<const T*>(place[i]));
+  const auto key_at = [&, address = addresses.data()](std::size_t i) -> found {
+    return std::invoke(less.key, *static_cast<const T*>(address[i]));
   };
   const sort_order order = less.order;
   const auto by_text = [&](const auto& text_at) {
     const auto view_at = [=](std::size_t i) { return detail::as_text(text_at(i)); };
-    return sort_texts(tabulate<std::string_view>(places.size(), owner, view_at), order, owner);
+    return sort_texts(tabulate<std::string_view>(addresses.size(), owner, view_at), order, owner);
   };
   if constexpr (ordinal_key<std::remove_cvref_t<found>>) {
-    const auto rank = [=](std::size_t i) { return ranked{.index = i, .ordinal = ordinal_of(key_at(i), order)}; };
-    return sort_ranks(tabulate<ranked>(places.size(), owner, rank), owner);
+    const auto entry = [=](std::size_t i) { return keyed_index{.index = i, .ordinal = ordinal_of(key_at(i), order)}; };
+    return sort_keys(tabulate<keyed_index>(addresses.size(), owner, entry), owner);
   } else if constexpr (sort_key<by_key<Key>, T>::makes_text) {
     // Strings that are made on request must be kept while their views are sorted.
-    const placed_array<std::string> keys = tabulate<std::string>(places.size(), owner, key_at);
+    const placed_array<std::string> keys = tabulate<std::string>(addresses.size(), owner, key_at);
     return by_text([key = keys.data()](std::size_t i) -> const std::string& { return key[i]; });
   } else {
     return by_text(key_at);
@@ -137,13 +145,15 @@ placed_array<ranked> rank_by_key(const placed_array<void*>& places, const by_key
 
 /// The addresses of the elements, in stable sorted order.
 template <class T, class Less>
-placed_array<void*> sorted_places(const sort_source& in, const Less& less, const run& owner) {
-  placed_array<void*> places = places_of(in, sizeof(T), owner);
-  if constexpr (method_for<T, Less>() == sort_method::merge_places) {
-    const auto by_place = [&](void* a, void* b) { return less(*static_cast<const T*>(a), *static_cast<const T*>(b)); };
-    return merge_sort(std::move(places), by_place, owner);
+placed_array<void*> sorted_addresses(const sort_source& in, const Less& less, const run& owner) {
+  placed_array<void*> addresses = addresses_of(in, sizeof(T), owner);
+  if constexpr (method_for<T, Less>() == sort_method::merge_addresses) {
+    const auto by_address = [&](void* a, void* b) {
+      return less(*static_cast<const T*>(a), *static_cast<const T*>(b));
+    };
+    return merge_sort(std::move(addresses), by_address, owner);
   } else {
-    return in_ranked_order(places, rank_by_key<T>(places, less, owner), owner);
+    return addresses_in_order(addresses, sorted_keys<T>(addresses, less, owner), owner);
   }
 }
 
@@ -151,16 +161,16 @@ placed_array<void*> sorted_places(const sort_source& in, const Less& less, const
 template <class T, class Less>
 placed_array<T> sort_elements(const sort_source& in, const Less& less, const run& owner) {
   constexpr sort_method method = method_for<T, Less>();
-  if constexpr (method == sort_method::deal_records) {
-    return deal_records<T>(in, less, owner);
+  if constexpr (method == sort_method::distribute_records) {
+    return distribute_records<T>(in, less, owner);
   } else if constexpr (method == sort_method::merge_records) {
     placed_array<T> items(owner.allocate<T>(in.size), in.size);
     join_records(in, items.data(), sizeof(T), owner);
     in.release();
     return merge_sort(std::move(items), less, owner);
   } else {
-    const placed_array<void*> places = sorted_places<T>(in, less, owner);
-    return rearranged<T>(in.size, owner, [place = places.data()](std::size_t i) { return place[i]; });
+    const placed_array<void*> addresses = sorted_addresses<T>(in, less, owner);
+    return rearranged<T>(in.size, owner, [address = addresses.data()](std::size_t i) { return address[i]; });
   }
 }
 
@@ -168,7 +178,7 @@ placed_array<T> sort_elements(const sort_source& in, const Less& less, const run
 template <class T, node Node, class Less>
 placed_array<T> sorted_array(Node& node, const Less& less, const run& owner) {
   placed_array<T> items = to_array<T>(node, owner);
-  const stretch all{items.data(), items.size()};
+  const element_span all{items.data(), items.size()};
   return sort_elements<T>({{&all, 1}, all.size, [&] { items = {}; }}, less, owner);
 }
 

@@ -44,7 +44,7 @@ class spilled_elements {
 
   [[nodiscard]] virtual std::size_t size() const noexcept = 0;
   /// At least one of the elements `[lo, hi)`, starting with the first. They last until this seat's next call.
-  virtual stretch read(const block& at, std::size_t lo, std::size_t hi) = 0;
+  virtual element_span read(const block& at, std::size_t lo, std::size_t hi) = 0;
 };
 
 class run_store;
@@ -75,7 +75,7 @@ class sort_input {
  private:
   /// Elements that are adjacent both in memory and in encounter order.
   struct piece {
-    stretch elements;
+    element_span elements;
     std::size_t block;     // The first of the adjacent blocks that it belongs to,
     std::size_t sequence;  // and its place among their pieces.
   };

@@ -47,7 +47,7 @@ struct sorted_node {
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
     while (lo < hi) {
-      const stretch some = spilled ? spilled->read(at, lo, hi) : stretch{items.data() + lo, hi - lo};
+      const element_span some = spilled ? spilled->read(at, lo, hi) : element_span{items.data() + lo, hi - lo};
       for (std::size_t i = 0; i < some.size; ++i) {
         if (!sink(std::move(static_cast<item*>(some.data)[i]))) return false;
       }
@@ -73,7 +73,7 @@ struct sorted_node {
                   std::is_trivially_copy_constructible_v<item> && copies_records(method_for<item, Less>())) {
       // Records are sorted from where they lie, unless someone watches the pass that reads them.
       if (!owner.measured() && !owner.settings().supervision && share.allows(positions.size * working)) {
-        const stretch all{const_cast<item*>(upstream.span_of(0, positions.size).data()), positions.size};
+        const element_span all{const_cast<item*>(upstream.span_of(0, positions.size).data()), positions.size};
         sort_here({{&all, 1}, all.size});
         return {.size = items.size()};
       }
@@ -85,7 +85,7 @@ struct sorted_node {
       if constexpr (copies_records(method_for<item, Less>())) {
         use({.records = sort_elements<item>(in, less, alone).data()});
       } else {
-        use({.places = sorted_places<item>(in, less, alone).data()});
+        use({.places = sorted_addresses<item>(in, less, alone).data()});
       }
     };
     sort_rules rules{codec_of<item>, working, compare, sort_run};
@@ -119,7 +119,7 @@ struct top_node : sorted_node<Upstream, Less> {
     if (!selects(positions, share, owner)) return this->sort(positions, share, owner);
     require_an_end<Upstream>(positions);
     auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
-    std::vector<stretch> places;
+    std::vector<element_span> places;
     places.reserve(best.size());
     for (auto& each : best) places.push_back({std::addressof(each.value), 1});
     this->items = sort_elements<item>({places, places.size()}, this->less, owner);

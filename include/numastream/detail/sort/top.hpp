@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "numastream/detail/pipeline/node.hpp"
-#include "numastream/detail/sort/screen.hpp"
+#include "numastream/detail/sort/threshold.hpp"
 #include "numastream/detail/stages/map_batch.hpp"
 
 // The first elements of a stable sort, in memory for a few times that many per worker.
@@ -39,7 +39,7 @@ struct top_fold {
   };
   struct state {
     std::vector<entry> entries;
-    screen<item, Less> gate;
+    threshold<item, Less> bound;
     std::size_t block = 0;
     std::size_t prune_at = 0;
     std::vector<std::uint64_t> scratch;
@@ -48,7 +48,7 @@ struct top_fold {
   [[nodiscard]] static state start() { return {}; }
 
   NUMASTREAM_INLINE void add(state& best, reference candidate) const {
-    offer(best, best.gate, static_cast<reference>(candidate));
+    offer(best, best.bound, static_cast<reference>(candidate));
   }
   void merge(state& best, state&& other) const {
     std::vector<entry> both;
@@ -60,7 +60,7 @@ struct top_fold {
     }
     for (; next != best.entries.end(); ++next) both.push_back(std::move(*next));
     best.entries = std::move(both);
-    best.gate = {};
+    best.bound = {};
     if (best.entries.size() > 3 * count) prune(best);
   }
   /// The best elements, still in encounter order.
@@ -72,41 +72,44 @@ struct top_fold {
   /// Runs a node that has been opened. A new state keeps most of what it sees, so a worker's lasts across its blocks.
   template <node Node>
   std::vector<entry> select(Node& node, const extent& positions, const run& owner) const {
-    struct lane {
+    struct worker {
       state current;
       state retired;
     };
-    per_seat<lane> lanes(owner);
+    per_seat<worker> workers(owner);
     const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
     execute(node, owner, owner.plan(positions, order), [&](const block& at) {
-      state& best = lanes[at.seat].current;
+      state& best = workers[at.seat].current;
       // In an earlier block, as on another node, an element that ties with the threshold would beat it.
-      if (at.index < best.block) merge(lanes[at.seat].retired, std::exchange(best, {}));
+      if (at.index < best.block) merge(workers[at.seat].retired, std::exchange(best, {}));
       best.block = at.index;
       return for_each_piece<8 * longest_piece>(
           node, at, [&](std::size_t lo, std::size_t hi) { return offer_piece(best, node, at, lo, hi); });
     });
-    state all;
-    for (std::size_t seat = 0; seat < lanes.size(); ++seat) {
-      for (state* each : {&lanes[seat].current, &lanes[seat].retired}) {
-        if (!each->entries.empty()) merge(all, std::move(*each));
+    std::vector<state*> found;
+    for (std::size_t seat = 0; seat < workers.size(); ++seat) {
+      for (state* each : {&workers[seat].current, &workers[seat].retired}) {
+        if (!each->entries.empty()) found.push_back(each);
       }
     }
-    return finish(std::move(all), owner);
+    for (std::size_t left = found.size(); left > 1; left -= left / 2) {
+      owner.for_each_task(left / 2, [&](std::size_t i) { merge(*found[i], std::move(*found[left - 1 - i])); });
+    }
+    return finish(found.empty() ? state() : std::move(*found.front()), owner);
   }
 
   template <node Node>
   bool offer_piece(state& best, Node& node, const block& at, std::size_t lo, std::size_t hi) const {
     const auto offer_each = [&](std::size_t from, std::size_t to) {
-      screen<item, Less> gate = best.gate;
+      threshold<item, Less> bound = best.bound;
       return node.push(at, from, to, as_kind<sink_kind::straight>([&](reference candidate) NUMASTREAM_INLINE {
-                         offer(best, gate, static_cast<reference>(candidate));
+                         offer(best, bound, static_cast<reference>(candidate));
                          return true;
                        }));
     };
     if constexpr (numeric && offers_spans<Node> && std::same_as<typename E::value, item> && sizeof(item) <= 16) {
       for (; lo < hi; lo += group) {
-        if (best.entries.size() >= count) lo += turned_away(node.span_of(lo, hi), best.gate);
+        if (best.entries.size() >= count) lo += rejected(node.span_of(lo, hi), best.bound);
         offer_each(lo, std::min(lo + group, hi));
       }
       return true;
@@ -118,16 +121,16 @@ struct top_fold {
   static constexpr std::size_t group = std::max<std::size_t>(512 / sizeof(item), 1);
 
   /// The number of elements in the leading groups of which none is admitted. It looks at a group without a branch.
-  [[nodiscard]] std::size_t turned_away(std::span<const item> items, const screen<item, Less> gate) const {
+  [[nodiscard]] std::size_t rejected(std::span<const item> items, const threshold<item, Less> bound) const {
     std::size_t passed = 0;
-    const auto loop = [&passed, &order = less, gate, items](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+    const auto loop = [&passed, &order = less, bound, items](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
       for (; hi - lo >= group; lo += group) {
         const auto ahead = reinterpret_cast<std::uintptr_t>(&items[lo]) + 4096;
 #pragma GCC unroll 8
         for (std::size_t line = 0; line < 512; line += 64) __builtin_prefetch(reinterpret_cast<void*>(ahead + line));
         std::uint64_t admitted = 0;
 #pragma GCC unroll 4
-        for (std::size_t i = 0; i < group; ++i) admitted += gate.beats(order, items[lo + i]) ? 1 : 0;
+        for (std::size_t i = 0; i < group; ++i) admitted += bound.beats(order, items[lo + i]) ? 1 : 0;
         if (admitted != 0) break;
       }
       passed = lo;
@@ -137,13 +140,13 @@ struct top_fold {
     return passed;
   }
 
-  NUMASTREAM_INLINE void offer(state& best, screen<item, Less>& gate, reference candidate) const {
+  NUMASTREAM_INLINE void offer(state& best, threshold<item, Less>& bound, reference candidate) const {
     std::conditional_t<std::same_as<typename E::value, item>, reference, item> given(static_cast<reference>(candidate));
-    if (gate.admits(less, given)) [[unlikely]] {
+    if (bound.admits(less, given)) [[unlikely]] {
       best.entries.push_back({std::forward<decltype(given)>(given), best.block});
       if (best.entries.size() >= best.prune_at) {
         tighten(best);
-        gate = best.gate;
+        bound = best.bound;
       }
     }
   }
@@ -155,7 +158,7 @@ struct top_fold {
     }
     best.prune_at = (2 * count) + 128;
     best.entries.reserve(best.prune_at);  // So that the threshold stays in place.
-    best.gate = {less, prune(best)};
+    best.bound = {less, prune(best)};
   }
 
   /// Leaves the best `count` entries, and returns the last of those in sorted order.
@@ -163,34 +166,34 @@ struct top_fold {
     std::vector<entry>& entries = best.entries;
     const std::size_t size = entries.size();
     best.scratch.resize(2 * size);
-    const std::span<std::uint64_t> ranks(best.scratch.data(), size);
+    const std::span<std::uint64_t> ordinals(best.scratch.data(), size);
     const std::span<std::uint64_t> spare(best.scratch.data() + size, size);
     cut_off last{.ordinal = 1, .ties = 1};
     if constexpr (numeric) {
       for (std::size_t i = 0; i < size; ++i) {
-        spare[i] = ranks[i] = ordinal_of(std::invoke(less.key, std::as_const(entries[i].value)), less.order);
+        spare[i] = ordinals[i] = ordinal_of(std::invoke(less.key, std::as_const(entries[i].value)), less.order);
       }
       last = select_ordinal(spare, count);
     } else {
       select_by_comparing(entries, spare);
-      std::ranges::fill(ranks, 2);
-      for (std::size_t i = 0; i < count; ++i) ranks[spare[i]] = i + 1 < count ? 0 : 1;
+      std::ranges::fill(ordinals, 2);
+      for (std::size_t i = 0; i < count; ++i) ordinals[spare[i]] = i + 1 < count ? 0 : 1;
     }
     std::size_t kept = 0;
-    std::size_t threshold = 0;
+    std::size_t last_kept = 0;
     for (std::size_t i = 0; i < size; ++i) {
       spare[kept] = i;
-      if (ranks[i] == last.ordinal && last.ties > 0) {
+      if (ordinals[i] == last.ordinal && last.ties > 0) {
         --last.ties;
-        threshold = kept++;
+        last_kept = kept++;
       }
-      kept += ranks[i] < last.ordinal ? 1 : 0;
+      kept += ordinals[i] < last.ordinal ? 1 : 0;
     }
     for (std::size_t i = 0; i < count; ++i) {
       if (spare[i] != i) entries[i] = std::move(entries[spare[i]]);
     }
     entries.erase(entries.begin() + static_cast<std::ptrdiff_t>(count), entries.end());
-    return entries[threshold].value;
+    return entries[last_kept].value;
   }
 
   /// Puts the indices of the best `count` entries first, with the last in sorted order last.
