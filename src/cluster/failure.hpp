@@ -2,8 +2,8 @@
 
 #include <exception>
 
-#include "numastream/detail/cluster/link.hpp"
 #include "numastream/detail/memory/bytes.hpp"
+#include "numastream/detail/schedule/rank_link.hpp"
 
 namespace numastream::detail {
 

@@ -112,7 +112,7 @@ class mpi_link final : public rank_link {
   std::size_t agree_on_end(std::size_t last_block) override { return votes_->agree_on_end(last_block); }
   std::vector<std::size_t> all_gather(std::size_t own) override { return votes_->go_on_with(own); }
 
-  delivery transfer(std::span<const mail* const> outgoing, std::span<const std::size_t> senders) override {
+  delivery transfer(std::span<const chunk_list* const> outgoing, std::span<const std::size_t> senders) override {
     std::vector<parcel> parcels;
     std::vector<std::pair<std::size_t, std::size_t>> routes;  // A rank, and its parcel.
     for (std::size_t rank = 0; rank < outgoing.size(); ++rank) {
@@ -190,7 +190,7 @@ class mpi_link final : public rank_link {
     return {size, 1, alignof(std::max_align_t), executor_->placement(), executor_->layout()};
   }
 
-  [[nodiscard]] parcel wrap(const mail& chunks) const {
+  [[nodiscard]] parcel wrap(const chunk_list& chunks) const {
     parcel whole;
     whole.label.chunks = chunks.size();
     for (const chunk each : chunks) whole.label.bytes += whole.sizes.emplace_back(each.size());

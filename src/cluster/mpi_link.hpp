@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "numastream/detail/cluster/link.hpp"
+#include "numastream/detail/schedule/rank_link.hpp"
 
 namespace numastream::detail {
 

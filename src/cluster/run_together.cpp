@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "numastream/detail/cluster/link.hpp"
 #include "numastream/detail/memory/serialise.hpp"
+#include "numastream/detail/schedule/rank_link.hpp"
 #include "numastream/locality_report.hpp"
 
 namespace numastream::detail {

@@ -2,7 +2,7 @@
 
 namespace numastream::detail {
 
-void append_chunks(file_writer& writer, const mail& chunks, std::size_t& written, const run& owner) {
+void append_chunks(file_writer& writer, const chunk_list& chunks, std::size_t& written, const run& owner) {
   if (chunks.empty()) return;
   const auto anywhere = [](std::size_t /*position*/) { return home{}; };
   const block_plan one_each({.size = chunks.size()}, block_order::in_order, 1);

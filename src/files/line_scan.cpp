@@ -125,7 +125,14 @@ class turn_taking_scan final : public batching_scan {
  public:
   using batching_scan::batching_scan;
 
-  [[nodiscard]] extent positions() const override { return {.size = endless, .largest_block = max_piece_size}; }
+  [[nodiscard]] extent positions() const override {
+    const bool is_live = !total_size(files_);
+    const bool is_read_once = is_live || std::ranges::any_of(files_, names_standard_input, &text_file::path);
+    return {.size = endless,
+            .largest_block = max_piece_size,
+            .may_wait = is_live,
+            .access = is_read_once ? source_access::one_reader : source_access::by_skimming};
+  }
 
   home home_of(std::size_t /*position*/) override { return {}; }
 

@@ -20,7 +20,7 @@ std::size_t default_block_size(std::size_t size) {
 }  // namespace
 
 block_plan::block_plan(const extent& positions, block_order order, std::size_t grain) noexcept
-    : size_(positions.size), order_(order) {
+    : size_(positions.size), order_(order), access_(positions.access) {
   if (order != block_order::in_order) {
     block_size_ = grain == 0 ? std::max(default_block_size(size_), positions.smallest_block)
                              : grain * std::max<std::size_t>(divide_up(divide_up(size_, grain), most_blocks), 1);
@@ -41,6 +41,15 @@ block_plan::block_plan(const extent& positions, block_order order, std::size_t g
              divide_up(size_ - (blocks_per_size * first_size_ * (growth - 1)), first_size_ * growth);
   }
   count_ = std::max<std::size_t>(count_, 1);
+  chosen_ = {0, count_};
+}
+
+block_plan block_plan::only(interval blocks, bool may_join) const noexcept {
+  block_plan part = *this;
+  part.chosen_ = blocks;
+  part.hurries_ &= may_join && blocks.size() == count_;
+  if (!may_join && order_ == block_order::joined) part.order_ = block_order::any;
+  return part;
 }
 
 std::size_t block_plan::start_in_ramp(std::size_t index) const noexcept {

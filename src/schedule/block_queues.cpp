@@ -8,15 +8,17 @@
 namespace numastream::detail {
 
 block_queues::block_queues(const block_plan& plan, std::size_t workers) noexcept : plan_(plan) {
-  single_.end = plan.count();
+  single_.next = plan.chosen().lo;
+  single_.end = plan.chosen().hi;
   single_.workers = workers;
 }
 
 void block_queues::divide_by_home(const executor_state& executor, run::locator home_of) {
   const worker_layout& layout = executor.layout;
-  const std::size_t count = plan_.count();
+  const std::size_t first = plan_.chosen().lo;
+  const std::size_t count = plan_.chosen().size();
   std::vector<home> homes(count);
-  for (std::size_t index = 0; index < count; ++index) homes[index] = home_of_block(plan_, index, home_of);
+  for (std::size_t index = 0; index < count; ++index) homes[index] = home_of_block(plan_, first + index, home_of);
   std::vector<int> nodes(count);
   find_nodes(layout.machine(), homes, nodes);
 
@@ -35,7 +37,7 @@ void block_queues::divide_by_home(const executor_state& executor, run::locator h
   }
   blocks_.resize(count);
   for (std::size_t index = 0; index < count; ++index) {
-    blocks_[teams_[team_of[index]].end++] = static_cast<std::uint32_t>(index);
+    blocks_[teams_[team_of[index]].end++] = static_cast<std::uint32_t>(first + index);
   }
 }
 
@@ -45,7 +47,7 @@ inline std::size_t block_queues::blocks_to_take(const queue& from, std::size_t n
   const std::size_t wanted = positions / plan_.block_size();
   if (wanted <= 1 || (from.workers == 1 && !divided())) return std::max<std::size_t>(wanted, 1);
   // Shares of what is left end evenly, but the last few dozen would cost a short run more than its work.
-  const std::size_t share = alone && !divided() ? from.end / (2 * std::min<std::size_t>(from.workers, 8))
+  const std::size_t share = alone && !divided() ? plan_.chosen().size() / (2 * std::min<std::size_t>(from.workers, 8))
                                                 : (from.end - next) / (2 * from.workers);
   return std::clamp<std::size_t>(share, 1, wanted);
 }

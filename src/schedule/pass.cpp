@@ -144,7 +144,7 @@ void pass::complete() {
       take_part(rotates);
     };
     const function_ref<void()> help(join);
-    notice request(std::min(seats_.size(), plan_.count()) - 1);
+    notice request(std::min(seats_.size(), plan_.chosen().size()) - 1);
     signals_ = request.signals();
     request.post(help, plan_.size() >= surely_long && plan_.order() != block_order::in_order);
     std::optional<exit_watch> watch;

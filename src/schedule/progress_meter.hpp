@@ -28,8 +28,9 @@ class progress_meter {
   void begin_phase(std::size_t positions);
   void end_phase() { report(); }
 
-  void add_block(const block& at) {
-    if (!counted_by_source_) add(at.seat, at.hi - at.lo);
+  /// A block that an earlier pass has counted only keeps the reports coming.
+  void add_block(const block& at, bool counts = true) {
+    if (!counted_by_source_) add(at.seat, counts ? at.hi - at.lo : 0);
   }
   void add_from_source(std::size_t seat, std::uint64_t amount) {
     if (counted_by_source_) add(seat, amount);

@@ -22,15 +22,17 @@ run::run(const run_settings& settings)
     : settings_(settings),
       executor_(*(settings.executor ? *settings.executor : executor::standard()).state_),
       seats_(settings.sequential || inside_block() ? 1 : executor_.layout.workers().size()),
+      ranks_(settings.ranks.get()),
       measured_(process_report_wanted() || settings.report != nullptr),
       started_at_(measured_ ? now() : 0),
       own_supervisor_(settings.supervision ? std::make_unique<supervisor>(*settings.supervision, seats_) : nullptr),
       supervisor_(own_supervisor_.get()) {}
 
-run::run(const run& outer, std::size_t seats) noexcept
+run::run(const run& outer, std::size_t seats, rank_link* ranks) noexcept
     : settings_(outer.settings_),
       executor_(outer.executor_),
       seats_(seats),
+      ranks_(ranks),
       internal_(true),
       supervisor_(outer.supervisor_),
       ledger_(outer.ledger_) {}
@@ -57,8 +59,10 @@ stop_check run::stop() const noexcept {
   return stop_check(supervisor_ != nullptr && supervisor_->has_tokens() ? supervisor_ : nullptr);
 }
 
+progress_meter* run::progress() const noexcept { return own_supervisor_ ? supervisor_->progress() : nullptr; }
+
 progress_counter run::count_progress(std::optional<std::uint64_t> total, progress_unit unit) const {
-  progress_meter* const progress = own_supervisor_ ? supervisor_->progress() : nullptr;
+  progress_meter* const progress = this->progress();
   return progress_counter(progress != nullptr && progress->announce(total, unit) ? supervisor_ : nullptr);
 }
 
@@ -67,7 +71,7 @@ void run::at_end(std::function<void()> action) const { end_actions_.push_back(st
 void run::execute(const block_plan& blocks, locator home_of, block_work work) const {
   if (supervisor_ == nullptr) return run_pass(blocks, home_of, work);
   stop()();
-  progress_meter* const progress = own_supervisor_ ? supervisor_->progress() : nullptr;
+  progress_meter* const progress = this->progress();
   if (progress == nullptr) return run_pass(blocks, home_of, work);
   progress->begin_phase(blocks.size());
   run_pass(blocks, home_of, [&](const block& at) {

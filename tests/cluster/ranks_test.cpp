@@ -211,7 +211,8 @@ TEST(Transfers, Above2GiBArriveWhole) {
 
   ns::detail::rank_link& link = *ns::detail::cluster_access::link(world());
   link.together([&] {
-    const ns::detail::delivery arrived = link.gather(link.rank() == 1 ? ns::detail::mail{sent} : ns::detail::mail());
+    const ns::detail::delivery arrived =
+        link.gather(link.rank() == 1 ? ns::detail::chunk_list{sent} : ns::detail::chunk_list());
     EXPECT_EQ(arrived.chunks.size(), link.rank() == 0 ? 1 : 0);
     for (const ns::detail::chunk each : arrived.chunks) {
       EXPECT_TRUE(each.size() == size && std::memcmp(each.data(), sent.data(), size) == 0);

@@ -12,6 +12,7 @@
 #include "numastream/detail/cluster/distinct.hpp"
 #include "numastream/detail/cluster/sorted.hpp"
 #include "numastream/detail/cluster/world.hpp"
+#include "numastream/detail/sources/across.hpp"
 #include "numastream/stream.hpp"
 
 namespace numastream {
@@ -76,20 +77,11 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
   template <callback Function>
   auto flat_map(Function function) {
-    if constexpr (detail::spreads_unobserved<Node, Function>) {
-      return flat_map_parallel(std::move(function));
-    } else {
-      return next(local_.flat_map(std::move(function)));
-    }
+    return next(local_.flat_map(std::move(function)));
   }
   template <callback Function>
   auto flat_map_parallel(Function function) {
-    if constexpr (detail::spreadable<Node, Function> && detail::settles<detail::origin_t<Node>>) {
-      detail::whole_if_few<Node> whole{{take()}, link_.get(), detail::spread_node<Node, Function>::few};
-      return next(with_settings(std::move(whole)).flat_map_parallel(std::move(function)));
-    } else {
-      return next(local_.flat_map_parallel(std::move(function)));
-    }
+    return next(local_.flat_map_parallel(std::move(function)));
   }
   template <callback Action>
   auto peek(Action action) {
@@ -198,12 +190,15 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
 
 /// What `stream::across` calls.
 template <detail::node Node>
-cluster_stream<Node> share_across(const cluster& world, stream<Node> source) {
-  static_assert(
-      !Node::shape.sequenced && !requires(detail::origin_t<Node> origin) { origin.upstream; },
-      "numastream: ranks cannot share this stream, because it must be read from its start. Call across() "
-      "directly on a source that can be entered anywhere: a range, an array, a stored collection or lines");
-  return {detail::cluster_access::link(world), std::move(source)};
+cluster_stream<detail::across_node<Node>> share_across(const cluster& world, stream<Node> source) {
+  static_assert(!Node::shape.sequenced && !detail::has_barrier<Node>(),
+                "numastream: ranks cannot share this stream, because it must be read from its start. Call across() "
+                "directly on a source that can be entered anywhere: a range, an array, a stored collection or lines");
+  detail::lazy_settings& settings = detail::stream_access::settings(source);
+  settings.change().ranks = detail::cluster_access::link(world);
+  return {detail::cluster_access::link(world),
+          detail::stream_access::make(detail::across_node<Node>{{std::move(detail::stream_access::use(source))}},
+                                      std::move(settings))};
 }
 
 }  // namespace numastream

@@ -36,8 +36,8 @@ class cluster_terminals : public shorthand_terminals<cluster_terminals<Node>, ty
     static_assert(check_callback<Action, reference>() && check_not_updating_a_copy<Action, reference>());
     const for_each_fold<element, Action> fold{std::move(action)};
     perform([&](Node& node, const run& owner) {
-      division round = divide(*link_, owner, node, node.open(owner), block_order::joined);
-      while (round.next_round()) forest(fold, merging::freely, 0).add_round(node, round);
+      rounds round = rounds_of(node, owner, plan_for<Node>(owner, node.open(owner), block_order::joined));
+      while (round.next(round_size(node))) forest(fold, merging::freely, 0).add_round(node, round);
     });
   }
 

@@ -48,11 +48,12 @@ template <node Node, fold Fold>
 result_of<Fold> collect_across(Node& node, const Fold& fold, rank_link& link, const run& owner) {
   const bool freely = Fold::exact || owner.settings().unordered;
   const extent positions = open_for(node, fold, owner);
-  division round = divide(link, owner, node, positions, freely ? block_order::joined : block_order::any);
+  rounds round =
+      rounds_of(node, owner, plan_for<Node>(owner, positions, freely ? block_order::joined : block_order::any));
   const merging in_order = round.ordered() ? merging::left_to_right : merging::in_tree;
   forest<Fold> states(fold, freely ? merging::freely : in_order, round.plan().count());
   forest<Fold> own_groups(fold, freely ? merging::freely : in_order, round.plan().count());
-  while (round.next_round()) {
+  while (round.next(round_size(node))) {
     states.add_round(node, round);
     if constexpr (exchanges_groups<Fold>) {
       if (!own_groups.trees.empty() || (link.size() > 1 && any_overflowed(states, link))) {
@@ -70,12 +71,12 @@ result_of<Fold> collect_across(Node& node, const Fold& fold, rank_link& link, co
 
 /// Calls `deliver(message)` for each round, with this rank's blocks as `encode(out, element)` wrote them.
 template <node Node, class Encode>
-void encode_rounds(Node& node, division& round, Encode encode, function_ref<void(const mail&)> deliver) {
+void encode_rounds(Node& node, rounds& round, Encode encode, function_ref<void(const chunk_list&)> deliver) {
   const encoding_fold<typename Node::output, Encode> fold{{}, std::move(encode)};
-  while (round.next_round()) {
+  while (round.next(round_size(node))) {
     forest blocks(fold, merging::never, 0);
     blocks.add_round(node, round);
-    mail own;
+    chunk_list own;
     for (const auto& each : blocks.trees) own.push_back(chunk_of(each->state));
     deliver(own);
   }
@@ -87,7 +88,7 @@ auto gather_across(Node& node, rank_link& link, const run& owner, const Keep& ke
   using item = kept_t<typename Node::output>;
   const extent positions = node.open(owner);
   require_an_end<Node>(positions);
-  division round = divide(link, owner, node, positions, block_order::any);
+  rounds round = rounds_of(node, owner, plan_for<Node>(owner, positions, block_order::any));
   std::vector<delivery> arrived;
   unpacking_node<item> all;
   const auto encode = [](bytes& out, reference_of<Node> each) NUMASTREAM_INLINE {
@@ -97,8 +98,8 @@ auto gather_across(Node& node, rank_link& link, const run& owner, const Keep& ke
       pack(out, item(static_cast<reference_of<Node>>(each)));
     }
   };
-  encode_rounds(node, round, encode, [&](const mail& own) {
-    const mail& chunks = arrived.emplace_back(link.all_gather(own)).chunks;
+  encode_rounds(node, round, encode, [&](const chunk_list& own) {
+    const chunk_list& chunks = arrived.emplace_back(link.all_gather(own)).chunks;
     all.chunks.insert(all.chunks.end(), chunks.begin(), chunks.end());
   });
   return keep(all, owner.internal());
@@ -111,9 +112,9 @@ std::optional<T> find_first_across(Node& node, rank_link& link, const run& owner
     std::optional<T> item;
     std::exception_ptr failure;  // It counts only if no rank finds something earlier.
   };
-  division round = divide(link, owner, node, node.open(owner), block_order::in_order);
+  rounds round = rounds_of(node, owner, plan_for<Node>(owner, node.open(owner), block_order::in_order));
   per_seat<finding> findings(owner);
-  while (round.next_round()) {
+  while (round.next(round_size(node))) {
     execute_round(node, round, [&](const block& at) {
       finding& own = findings[at.seat];
       try {
@@ -136,7 +137,7 @@ std::optional<T> find_first_across(Node& node, rank_link& link, const run& owner
     if (own.failure) std::rethrow_exception(own.failure);
     pack(out, *own.item);
   }
-  delivery found = link.all_gather(out.empty() ? mail() : mail{chunk_of(out)});
+  delivery found = link.all_gather(out.empty() ? chunk_list() : chunk_list{chunk_of(out)});
   if (found.chunks.empty()) return std::nullopt;
   return std::optional<T>(std::in_place, unpack<T>(found.chunks.front()));
 }

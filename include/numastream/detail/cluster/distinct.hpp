@@ -41,15 +41,15 @@ struct shared_distinct : shared_rule<gate_rule<E>> {
     return true;
   }
 
-  void decide(auto blocks, division& round) {
-    rank_link& link = round.link();
+  void decide(auto blocks, rounds& round) {
+    rank_link& link = *round.ranks();
     const std::size_t sets = std::min<std::size_t>(((round.workers() - 1) / link.size()) + 1, 32);
     if (!seen) seen = std::make_shared<std::vector<key_set>>(sets);
     std::vector<std::vector<bytes>> keys(blocks.size());
     round.owner().for_each_task(blocks.size(), [&](std::size_t i) { keys[i] = ask(blocks[i], sets * link.size()); });
 
     // Questions and answers both have a chunk for each block and set, in that order.
-    std::vector<mail> outgoing(link.size());
+    std::vector<chunk_list> outgoing(link.size());
     for (const std::vector<bytes>& of_block : keys) {
       for (std::size_t set = 0; set < of_block.size(); ++set) outgoing[set / sets].push_back(chunk_of(of_block[set]));
     }

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/cluster/rounds.hpp"
+#include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/terminals/collect.hpp"
 
 namespace numastream::detail {
@@ -47,7 +47,7 @@ class forest {
 
   /// Folds this rank's blocks of the round, and adds their states.
   template <node Node>
-  void add_round(Node& node, division& round) {
+  void add_round(Node& node, rounds& round) {
     const interval own = round.blocks();
     const bool per_worker = rule_ == merging::freely;
     std::vector<std::unique_ptr<state_of<Fold>>> slots(per_worker ? round.owner().seats() : own.size());

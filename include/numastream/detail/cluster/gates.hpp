@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/cluster/rounds.hpp"
 #include "numastream/detail/cluster/travel.hpp"
+#include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/stages/enumerate.hpp"
 #include "numastream/detail/stages/while.hpp"
 
@@ -40,7 +40,7 @@ struct shared_rule : Local {
   /// A block that holds this many elements, after `earlier` in other rounds, is the stream's last.
   [[nodiscard]] static std::size_t enough(std::size_t /*earlier*/) noexcept { return endless; }
   /// Collective: looks at this rank's blocks of the round.
-  static void decide(auto /*blocks*/, division& /*round*/) {}
+  static void decide(auto /*blocks*/, rounds& /*round*/) {}
   static bool pass_on(auto& own, const turn& order, auto& sink) {
     return emit(order, own.held, 0, own.held.size(), sink);
   }
@@ -54,7 +54,9 @@ struct shared_gate : gate_node<Upstream, Rule> {
                 "numastream: across ranks this stage holds elements back, but these cannot be copied or may point into "
                 "a reused buffer. Map them to a type that owns its data first");
 
-  void settle(division& round, interval /*positions*/) {
+  [[nodiscard]] static std::size_t round_size() noexcept { return endless; }
+
+  void settle(rounds& round, interval /*positions*/) {
     first_block = round.blocks().lo;
     blocks.clear();
     blocks.resize(round.blocks().size());
@@ -78,7 +80,7 @@ struct shared_gate : gate_node<Upstream, Rule> {
     blocks.resize(round.blocks().size());
     std::size_t held = 0;
     for (auto& each : blocks) each.first = std::exchange(held, held + each.held.size());
-    const tally elements = round.link().count(held);
+    const tally elements = round.ranks()->count(held);
     for (auto& each : blocks) each.first += seen + elements.before;
     seen += elements.total;
     this->rule.decide(std::span(blocks), round);
@@ -108,17 +110,8 @@ template <class E>
 struct shared_limit : shared_rule<limit_rule<E>> {
   [[nodiscard]] std::size_t enough(std::size_t earlier) const noexcept { return this->count - earlier; }
 
-  void decide(auto blocks, division& round) const {
-    std::optional<std::size_t> last;
-    for (std::size_t i = 0; i < blocks.size() && !last; ++i) {
-      if (blocks[i].numbers().hi < this->count) continue;
-      blocks[i].failure = nullptr;
-      last = round.blocks().lo + i;
-    }
-    round.end_with(last);
-  }
   bool pass_on(auto& own, const turn& order, auto& sink) const {
-    return emit_numbers(own, {0, this->count}, order, sink);
+    return emit_numbers(own, {0, this->count}, order, sink) && own.numbers().hi < this->count;
   }
 };
 
@@ -152,11 +145,11 @@ struct shared_drop_while : shared_rule<drop_while_rule<E, Predicate>> {
     return dropped != endless || drop_while_rule<E, Predicate>::admit(notes, item);
   }
 
-  void decide(auto blocks, division& round) {
+  void decide(auto blocks, rounds& round) {
     if (dropped != endless) return;
     const auto own = std::ranges::find_if(blocks, [](const auto& each) { return each.notes.ended; });
     const std::size_t first_kept = own == blocks.end() ? endless : own->first + own->notes.prefix;
-    dropped = std::ranges::min(round.link().all_gather(first_kept));
+    dropped = std::ranges::min(round.ranks()->all_gather(first_kept));
     if (dropped != endless && dropped == first_kept && own->notes.failure) std::rethrow_exception(own->notes.failure);
   }
   bool pass_on(auto& own, const turn& order, auto& sink) const {

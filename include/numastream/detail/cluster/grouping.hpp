@@ -31,9 +31,9 @@ bool any_overflowed(const forest<Fold>& states, rank_link& link) {
 
 /// Collective. Empties `local`, and adds this rank's partitions of every rank's states to `own`.
 template <exchanges_groups Fold>
-void exchange_groups(forest<Fold>& local, forest<Fold>& own, division& round) {
+void exchange_groups(forest<Fold>& local, forest<Fold>& own, rounds& round) {
   check_travels<state_of<Fold>>();
-  const std::size_t ranks = round.link().size();
+  const std::size_t ranks = round.ranks()->size();
   auto trees = std::exchange(local.trees, {});
   std::vector<bytes> images(trees.size() * ranks);
   round.owner().for_each_task(trees.size(), [&](std::size_t i) {
@@ -44,9 +44,9 @@ void exchange_groups(forest<Fold>& local, forest<Fold>& own, division& round) {
       tree->state.put(images[(i * ranks) + rank], parts.lo, parts.hi);
     }
   });
-  std::vector<mail> outgoing(ranks);
+  std::vector<chunk_list> outgoing(ranks);
   for (std::size_t i = 0; i < images.size(); ++i) outgoing[i % ranks].push_back(chunk_of(images[i]));
-  const delivery arrived = round.link().exchange(outgoing);
+  const delivery arrived = round.ranks()->exchange(outgoing);
   images.clear();
   for (chunk in : arrived.chunks) {
     const auto blocks = unpack<interval>(in);

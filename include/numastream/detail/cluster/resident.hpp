@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/cluster/rounds.hpp"
 #include "numastream/detail/cluster/travel.hpp"
+#include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/pipeline/to_array.hpp"
 
 namespace numastream::detail {
@@ -19,6 +19,9 @@ class resident_array : public source {
 
  public:
   using output = E;
+  static constexpr detail::shape shape{.needs_rounds = true, .across_ranks = true};
+
+  [[nodiscard]] static std::size_t round_size() noexcept { return endless; }
 
   /// Collective.
   extent serve(placed_array<item> own, rank_link& link) {
@@ -27,8 +30,8 @@ class resident_array : public source {
     return {.size = elements.total};
   }
 
-  void settle(division& round, interval wanted) {
-    rank_link& link = round.link();
+  void settle(rounds& round, interval wanted) {
+    rank_link& link = *round.ranks();
     const std::vector<std::size_t> los = link.all_gather(wanted.lo);
     const std::vector<std::size_t> his = link.all_gather(wanted.hi);
     std::vector<bytes> lent(link.size());
@@ -37,7 +40,7 @@ class resident_array : public source {
       const interval asked = interval{los[rank], his[rank]}.within(own_.positions());
       for (std::size_t at = asked.lo; at < asked.hi; ++at) pack(lent[rank], own_.items[at - own_.first]);
     });
-    std::vector<mail> outgoing;
+    std::vector<chunk_list> outgoing;
     outgoing.reserve(lent.size());
     for (const bytes& each : lent) outgoing.push_back({chunk_of(each)});
     const delivery borrowed = link.exchange(outgoing);
@@ -75,7 +78,7 @@ class resident_array : public source {
     [[nodiscard]] interval positions() const noexcept { return {first, first + items.size()}; }
   };
 
-  static stretch unpacked(std::size_t first, mail chunks, const run& owner) {
+  static stretch unpacked(std::size_t first, chunk_list chunks, const run& owner) {
     unpacking_node<item> node{{}, std::move(chunks)};
     return {first, to_array<item>(node, owner.internal())};
   }
@@ -92,34 +95,6 @@ class resident_array : public source {
   stretch before_;
   stretch own_;
   stretch after_;
-};
-
-/// Stands before a `flat_map_parallel`, which reads a few elements while it is opened, to lay their inner streams end
-/// to end. Every rank then needs them all.
-template <node Upstream>
-struct whole_if_few : stage<Upstream> {
-  extent open(const run& owner) {
-    const extent positions = this->upstream.open(owner);
-    whole = positions.size <= few;
-    if (whole) {
-      division everything(*link, owner, block_plan(positions, block_order::any), source_access::direct);
-      detail::settle(this->upstream, everything, {0, positions.size});
-    }
-    return positions;
-  }
-
-  void settle(division& round, interval positions) {
-    if (!whole) detail::settle(this->upstream, round, positions);
-  }
-
-  template <class Sink>
-  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
-    return this->upstream.push(at, lo, hi, sink);
-  }
-
-  rank_link* link;
-  std::size_t few;
-  bool whole = false;
 };
 
 }  // namespace numastream::detail

@@ -103,7 +103,7 @@ class sort_exchange {
         pack(out, items[i].value);
       }
     });
-    std::vector<mail> outgoing(link_.size());
+    std::vector<chunk_list> outgoing(link_.size());
     for (const std::vector<bytes>& of_run : buckets) {
       for (std::size_t rank = 0; rank < of_run.size(); ++rank) {
         if (!of_run[rank].empty()) outgoing[rank].push_back(chunk_of(of_run[rank]));
@@ -161,9 +161,9 @@ struct shared_barrier : resident_array<typename Local::output> {
   extent exchange(const Fold& fold, bool merges, const run& owner) {
     const extent positions = open_for(upstream, fold, owner);
     require_an_end<Upstream>(positions);
-    division round = divide(*link, owner, upstream, positions, block_order::any);
+    rounds round = rounds_of(upstream, owner, plan_for<Upstream>(owner, positions, block_order::any));
     std::vector<std::pair<std::size_t, result_of<Fold>>> runs;
-    while (round.next_round()) {
+    while (round.next(round_size(upstream))) {
       const merging selecting = round.ordered() ? merging::adjacent : merging::in_tree;
       forest kept(fold, merges ? selecting : merging::never, round.plan().count());
       kept.add_round(upstream, round);

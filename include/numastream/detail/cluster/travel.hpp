@@ -6,67 +6,18 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/cluster/link.hpp"
 #include "numastream/detail/collectors/groups/group_stretch.hpp"
 #include "numastream/detail/memory/room_watch.hpp"
-#include "numastream/detail/memory/serialise.hpp"
+#include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/pipeline/node.hpp"
-#include "numastream/detail/types/borrowing.hpp"
+#include "numastream/detail/schedule/rank_link.hpp"
 
-// Values go between ranks as the bytes that they would spill as, except that no address may be among those.
 namespace numastream::detail {
 
-template <class T>
-void check_travels();
-
-struct travel_checker {
-  template <class Field>
-  void operator()(Field& /*field*/) const {
-    check_travels<std::remove_cv_t<Field>>();
-  }
-  static void memory(const void* /*data*/, std::size_t /*size*/) {}
+template <class Folder>
+struct travels_as<group_stretch<Folder>> {
+  using parts = type_list<typename Folder::key_type, typename Folder::group_state>;
 };
-
-/// Does not compile unless a `T` means the same in another process.
-template <class T>
-void check_travels() {
-  if constexpr (spillable<T> && (owning<T> || (std::is_trivially_copyable_v<T> && self_contained<T>))) {
-    return;
-  } else if constexpr (is_a<T, group_stretch>) {
-    []<class Folder>(std::type_identity<group_stretch<Folder>> /*groups*/) {
-      check_travels<typename Folder::key_type>();
-      check_travels<typename Folder::group_state>();
-    }(std::type_identity<T>());
-  } else if constexpr (spillable<T> && encoding_of<T>() == encoding::hook) {
-    static_cast<void>(&call_hook<T, travel_checker, false>);
-  } else if constexpr (spillable<T> && structure_of<T> != structure::view && structure_of<T> != structure::opaque) {
-    []<class... Parts>(type_list<Parts...> /*list*/) {
-      (static_cast<void>(&check_travels<std::remove_cv_t<Parts>>), ...);
-    }(parts_of<T>());
-  } else {
-    static_assert(
-        spillable<T>,
-        "numastream: this value must travel between ranks, but cannot be turned into bytes. Make it a struct with "
-        "public fields, or give it a default constructor and "
-        "`template <class Archive> void serialize(Archive& a) { a(its, fields); }`");
-    static_assert(!spillable<T>,
-                  "numastream: this value must travel between ranks, but may hold a pointer or a view, which means "
-                  "nothing in another process. Map it to a type that owns its data (std::string for std::string_view), "
-                  "or, if it does already, declare `template <> inline constexpr bool numastream::owning<T> = true;`");
-  }
-}
-
-template <class T>
-void pack(bytes& out, const T& value) {
-  check_travels<T>();
-  if constexpr (spillable<T>) detail::put(out, value);
-}
-
-template <class T>
-T unpack(chunk& in) {
-  check_travels<T>();
-  return detail::take<T>(in);
-}
 
 /// The values that were packed into chunks, as a source. A position is a value if all have one size, and else a chunk.
 template <class T>
@@ -101,7 +52,7 @@ struct unpacking_node : source {
     return true;
   }
 
-  mail chunks;
+  chunk_list chunks;
   std::vector<std::size_t> starts{};
 };
 

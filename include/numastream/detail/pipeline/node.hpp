@@ -8,17 +8,19 @@
 #include "numastream/detail/base/inline.hpp"
 #include "numastream/detail/pipeline/element.hpp"
 #include "numastream/detail/pipeline/sinks.hpp"
-#include "numastream/detail/schedule/run.hpp"
+#include "numastream/detail/schedule/rounds.hpp"
 
 namespace numastream::detail {
 
 /// How a node's positions relate to its elements.
 struct shape {
-  bool one_each = true;      ///< Position `i` yields element `i`, until the stream ends.
-  bool at_most_one = true;   ///< No position yields more than one element.
-  bool sequenced = false;    ///< It must get every block, whole and in order.
-  bool reads_block = false;  ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
-  bool is_watched = false;   ///< A `peek` sees when its elements are read.
+  bool one_each = true;       ///< Position `i` yields element `i`, until the stream ends.
+  bool at_most_one = true;    ///< No position yields more than one element.
+  bool sequenced = false;     ///< It must get every block, whole and in order.
+  bool reads_block = false;   ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
+  bool is_watched = false;    ///< A `peek` sees when its elements are read.
+  bool needs_rounds = false;  ///< It, or a node that it pushes, has `round_size` and `settle`.
+  bool across_ranks = false;  ///< Each rank pushes only some of its blocks.
 
   [[nodiscard]] constexpr bool indexed() const { return one_each && !sequenced; }
   /// True if it cannot be given a part of somebody else's block, because it counts blocks or finds its own end.
@@ -26,6 +28,8 @@ struct shape {
   [[nodiscard]] constexpr shape filtered() const { return with(&shape::one_each, false); }
   [[nodiscard]] constexpr shape expanded() const { return filtered().with(&shape::at_most_one, false); }
   [[nodiscard]] constexpr shape in_sequence() const { return with(&shape::sequenced, true); }
+  /// The shape of a barrier over such a node: an indexed source, on the same ranks.
+  [[nodiscard]] constexpr shape after_barrier() const { return {.across_ranks = across_ranks}; }
 
   [[nodiscard]] constexpr shape with(bool shape::* property, bool value) const {
     shape changed = *this;
@@ -40,6 +44,11 @@ struct shape {
 /// `push(at, lo, hi, sink)` gives the sink the elements of positions `[lo, hi)`, and returns false if the sink did or
 /// the stream has ended. The law: pushing `[a, b)` and then `[b, c)` equals pushing `[a, c)`.
 /// `account(at, lo, hi)` tells the meter what such a push read. A sequenced node does that itself, as it reads.
+///
+/// A node that needs rounds has two more members, which the driving thread calls between passes, on every rank.
+/// `round_size()` is the most blocks that it wants in the next round, or `endless`, and is the same on every rank.
+/// `settle(round, positions)` comes before this rank's `positions` of the round are pushed. It either settles its
+/// upstream too, or pushes that with `execute_round` and keeps what comes.
 template <class N>
 concept node = requires(N node, const run& owner, const block& at, std::size_t position) {
   typename N::output::reference;
@@ -58,6 +67,20 @@ using value_of = typename N::output::value;
 template <class N>
 concept offers_spans = requires(const N& node, std::size_t position) { node.span_of(position, position); };
 
+template <node Node>
+std::size_t round_size(const Node& node) {
+  if constexpr (Node::shape.needs_rounds) {
+    return node.round_size();
+  } else {
+    return endless;
+  }
+}
+
+template <node Node>
+void settle(Node& node, rounds& round, interval positions) {
+  if constexpr (Node::shape.needs_rounds) node.settle(round, positions);
+}
+
 /// The defaults of a source whose data lies nowhere.
 struct source {
   static constexpr detail::shape shape{};
@@ -75,6 +98,8 @@ struct stage {
   extent open(const run& owner) { return upstream.open(owner); }
   [[nodiscard]] home home_of(std::size_t position) const { return upstream.home_of(position); }
   void account(const block& at, std::size_t lo, std::size_t hi) { upstream.account(at, lo, hi); }
+  [[nodiscard]] std::size_t round_size() const { return detail::round_size(upstream); }
+  void settle(rounds& round, interval positions) { detail::settle(upstream, round, positions); }
 
   Upstream upstream;
 };
@@ -149,10 +174,56 @@ constexpr bool needs_order(const extent& positions) {
   return Node::shape.sequenced || positions.size == endless;
 }
 
-/// Runs `work` on every block of a node that has been opened.
+/// The plan for a node that has been opened: in the order `wanted`, unless it needs its blocks in encounter order.
+template <node Node>
+block_plan plan_for(const run& owner, const extent& positions, block_order wanted) {
+  return owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : wanted);
+}
+
+/// Null unless ranks share the node's blocks. A run across ranks also has nodes that are one rank's own.
+template <node Node>
+rank_link* ranks_of(const run& owner) noexcept {
+  return Node::shape.across_ranks ? owner.ranks() : nullptr;
+}
+
+template <node Node>
+rounds rounds_of(const Node& /*node*/, const run& owner, const block_plan& plan) {
+  return {owner, plan, ranks_of<Node>(owner)};
+}
+
+template <node Node>
+auto locator_of(Node& node) noexcept {
+  return [&node](std::size_t position) { return node.home_of(position); };
+}
+
+/// Settles a node, and runs `work` on this rank's blocks of the round. A node's `settle` calls it on its upstream.
+template <node Node>
+void execute_round(Node& node, rounds& round, run::block_work work) {
+  detail::settle(node, round, round.positions());
+  round.execute(locator_of(node), work);
+}
+
+/// Runs `work` on this rank's blocks of a node that has been opened, in rounds of at most `most_blocks()` over all
+/// ranks, and calls `after_round` on the driving thread when each is done.
+template <node Node>
+void execute(Node& node, const run& owner, const block_plan& plan, run::block_work work,
+             function_ref<std::size_t()> most_blocks, function_ref<void(rounds&)> after_round) {
+  rounds round = rounds_of(node, owner, plan);
+  while (round.next(std::min(most_blocks(), detail::round_size(node)))) {
+    detail::settle(node, round, round.positions());
+    round.finish(locator_of(node), work);
+    after_round(round);
+  }
+}
+
+/// Runs `work` on this rank's blocks of a node that has been opened. There are rounds only if the node needs them.
 template <node Node>
 void execute(Node& node, const run& owner, const block_plan& plan, run::block_work work) {
-  owner.execute(plan, [&](std::size_t position) { return node.home_of(position); }, work);
+  if constexpr (Node::shape.needs_rounds || Node::shape.across_ranks) {
+    execute(node, owner, plan, work, [] { return endless; }, [](rounds& /*round*/) {});
+  } else {
+    owner.execute(plan, locator_of(node), work);
+  }
 }
 
 }  // namespace numastream::detail

@@ -38,7 +38,7 @@ struct cutoff_chain {
   const cutoff_chain* outer = nullptr;
 };
 
-/// A stretch of source positions, and what the worker that pushes it needs.
+/// A range of source positions, and what the worker that pushes it needs.
 struct block {
   std::size_t index = 0;  ///< Counts from 0 in encounter order.
   std::size_t lo = 0;
@@ -50,7 +50,6 @@ struct block {
 
   // An inner stream or the second half of a concat numbers its blocks anew. These stay the run's own.
   std::size_t run_index = 0;
-  std::size_t round_start = 0;  ///< Across ranks `run_index` starts anew in each round. This many blocks came before.
   cutoff_chain cutoffs;
   signal_ring* signals = nullptr;
 

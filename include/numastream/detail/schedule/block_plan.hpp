@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -12,11 +13,32 @@ namespace numastream::detail {
 /// The size of a source that has no end, or one that it will only find by reading.
 inline constexpr std::size_t endless = std::numeric_limits<std::size_t>::max();
 
+/// The blocks or positions `[lo, hi)`.
+struct interval {
+  std::size_t lo = 0;
+  std::size_t hi = 0;
+
+  [[nodiscard]] std::size_t size() const noexcept { return hi - lo; }
+  [[nodiscard]] bool empty() const noexcept { return lo == hi; }
+  [[nodiscard]] interval within(interval bounds) const noexcept {
+    return {std::clamp(lo, bounds.lo, bounds.hi), std::clamp(hi, bounds.lo, bounds.hi)};
+  }
+};
+
+/// How ranks can get at a source's blocks.
+enum class source_access : std::uint8_t {
+  direct,
+  by_skimming,  ///< Only from the start, as in a compressed file: each rank reads past the others' blocks.
+  one_reader,   ///< Only once, as in a pipe: rank 0 takes every block.
+};
+
 /// A node's positions, `[0, size)`, and how they like to be cut.
 struct extent {
   std::size_t size = 0;
   std::size_t smallest_block = 1;     ///< A power of two. Ignored when the user sets a grain.
   std::size_t largest_block = 16384;  ///< A power of two. It bounds what an ordered run holds back.
+  bool may_wait = false;  ///< The source can block on live input, so reading ahead may hold up what has arrived.
+  source_access access = source_access::direct;
 };
 
 /// Where a position's data lies: at an address whose node the kernel knows, on a node, or nowhere in particular.
@@ -46,6 +68,13 @@ class block_plan {
   /// How many blocks of an ordered run may arrive as one, from number `index` on, in at most `positions`.
   [[nodiscard]] std::size_t joinable_at(std::size_t index, std::size_t positions) const noexcept;
 
+  /// The plan for a pass over some of the blocks, which keep their numbers. Joining would renumber the later blocks of
+  /// an ordered plan, so that hurries only if `blocks` are all that it has.
+  [[nodiscard]] block_plan only(interval blocks, bool may_join) const noexcept;
+  /// The blocks that a pass takes.
+  [[nodiscard]] interval chosen() const noexcept { return chosen_; }
+
+  [[nodiscard]] source_access access() const noexcept { return access_; }
   [[nodiscard]] block_order order() const noexcept { return order_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   /// At least 1, since an empty stream too must learn of its end. At most 65,536 unless `in_order`.
@@ -73,7 +102,9 @@ class block_plan {
   std::size_t ramp_blocks_ = 0;  // and reach block_size_ after this many,
   std::size_t ramp_end_ = 0;     // at this position.
   std::size_t count_ = 1;
+  interval chosen_;
   block_order order_;
+  source_access access_;
   bool hurries_ = false;
 };
 

@@ -24,6 +24,8 @@ class locality_report;
 
 namespace numastream::detail {
 
+class progress_meter;
+class rank_link;
 struct supervision;
 using progress_callback = std::function<void(const progress_report&)>;
 
@@ -37,6 +39,7 @@ struct run_settings {
   bool sequential = false;
   bool unordered = false;
   std::shared_ptr<const detail::supervision> supervision{};  ///< Null without tokens or progress.
+  std::shared_ptr<rank_link> ranks{};                        ///< Null without `across`.
 
   void stop_on(std::stop_token token);
   void report_progress(progress_callback callback);
@@ -66,14 +69,16 @@ class run {
   ~run();
 
   /// For the library's own passes, such as moving results: the same workers, but no grain and no measurement.
-  [[nodiscard]] run internal() const noexcept { return {*this, seats_}; }
+  [[nodiscard]] run internal() const noexcept { return {*this, seats_, ranks_}; }
   /// For a stream that runs inside one of this run's blocks.
-  [[nodiscard]] run inner() const noexcept { return {*this, 1}; }
+  [[nodiscard]] run inner() const noexcept { return {*this, 1, nullptr}; }
 
   /// How many values `block::seat` can take.
   [[nodiscard]] std::size_t seats() const noexcept { return seats_; }
   [[nodiscard]] const worker_layout& layout() const noexcept;
   [[nodiscard]] const run_settings& settings() const noexcept { return settings_; }
+  /// Null in one process, and in an inner run. Only `rounds` deals blocks to ranks: every other pass is local.
+  [[nodiscard]] rank_link* ranks() const noexcept { return ranks_; }
   [[nodiscard]] bool is_internal() const noexcept { return internal_; }
   [[nodiscard]] bool measured() const noexcept { return measured_; }
   [[nodiscard]] memory_ledger& ledger() const noexcept { return *ledger_; }
@@ -101,14 +106,19 @@ class run {
   }
 
  private:
-  run(const run& outer, std::size_t seats) noexcept;
+  friend class rounds;
 
+  run(const run& outer, std::size_t seats, rank_link* ranks) noexcept;
+
+  /// Null unless this run reports its progress.
+  [[nodiscard]] progress_meter* progress() const noexcept;
   void run_pass(const block_plan& blocks, locator home_of, block_work work) const;
   [[nodiscard]] placement placement_for(std::optional<placement> asked) const noexcept;
 
   const run_settings& settings_;
   const executor_state& executor_;
   std::size_t seats_;
+  rank_link* ranks_;
   bool internal_ = false;
   bool measured_ = false;
   std::int64_t started_at_ = 0;

@@ -27,7 +27,7 @@ struct sorted_node {
   using item = kept_t<input>;
   // What is read back from disk lies in a buffer that is reused.
   using output = element<item&&, lasting, storage_of_copy<input>(!storable_in_runs<item>)>;
-  static constexpr detail::shape shape{};
+  static constexpr detail::shape shape = Upstream::shape.after_barrier();
 
   extent open(const run& owner) {
     const extent positions = upstream.open(owner);

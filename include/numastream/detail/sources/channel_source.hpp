@@ -71,7 +71,7 @@ struct channel_node : source {
     seats = per_seat<workspace>(owner);
     stop = owner.stop();
     progress = owner.count_progress(std::nullopt, progress_unit::elements);
-    return {.size = endless, .largest_block = 1};
+    return {.size = endless, .largest_block = 1, .may_wait = true};
   }
 
   template <class Sink>

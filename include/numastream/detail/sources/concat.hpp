@@ -57,7 +57,8 @@ template <node First, node Second>
 struct concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = First::shape.one_each && Second::shape.one_each,
                                        .at_most_one = First::shape.at_most_one && Second::shape.at_most_one,
-                                       .is_watched = First::shape.is_watched || Second::shape.is_watched};
+                                       .is_watched = First::shape.is_watched || Second::shape.is_watched,
+                                       .needs_rounds = First::shape.needs_rounds || Second::shape.needs_rounds};
 
   extent open(const run& owner) {
     const extent a = this->first.open(owner);
@@ -65,7 +66,8 @@ struct concat_node : concat_base<First, Second> {
     this->first_size = a.size;
     return {.size = a.size + std::min(b.size, endless - a.size),
             .smallest_block = std::min(a.smallest_block, b.smallest_block),
-            .largest_block = std::min(a.largest_block, b.largest_block)};
+            .largest_block = std::min(a.largest_block, b.largest_block),
+            .may_wait = a.may_wait || b.may_wait};
   }
 
   [[nodiscard]] home home_of(std::size_t position) const {
@@ -77,6 +79,16 @@ struct concat_node : concat_base<First, Second> {
     const std::size_t split = this->first_size;
     if (lo < split) this->first.account(at, lo, std::min(hi, split));
     if (hi > split) this->second.account(at, std::max(lo, split) - split, hi - split);
+  }
+
+  [[nodiscard]] std::size_t round_size() const {
+    return std::min(detail::round_size(this->first), detail::round_size(this->second));
+  }
+  void settle(rounds& round, interval positions) {
+    const std::size_t split = this->first_size;
+    const interval later = positions.within({split, endless});
+    detail::settle(this->first, round, positions.within({0, split}));
+    detail::settle(this->second, round, {later.lo - split, later.hi - split});
   }
 
   template <class Sink>
@@ -92,7 +104,10 @@ struct concat_node : concat_base<First, Second> {
 /// vain learn so in their turn, and go on to the second, where they are numbered from 0 again.
 template <node First, node Second>
 struct sequenced_concat_node : concat_base<First, Second> {
-  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .sequenced = true};
+  static constexpr detail::shape shape{.one_each = false,
+                                       .at_most_one = false,
+                                       .sequenced = true,
+                                       .needs_rounds = First::shape.needs_rounds || Second::shape.needs_rounds};
 
   /// Where the second half starts. Copies start afresh.
   struct border {
@@ -109,10 +124,31 @@ struct sequenced_concat_node : concat_base<First, Second> {
     const extent b = this->second.open(owner);
     this->first_size = a.size;
     second_size = b.size;
-    return {.size = endless, .largest_block = std::min(a.largest_block, b.largest_block)};
+    return {.size = endless,
+            .largest_block = std::min(a.largest_block, b.largest_block),
+            .may_wait = a.may_wait || b.may_wait};
   }
   [[nodiscard]] static home home_of(std::size_t /*position*/) noexcept { return {}; }
   static void account(const block& /*at*/, std::size_t /*lo*/, std::size_t /*hi*/) noexcept {}
+
+  /// The second half is settled only from the round after the one in which the first ends. So a first half without a
+  /// wish borrows the second's, which keeps that round short.
+  [[nodiscard]] std::size_t round_size() const {
+    if (start.block != endless) return detail::round_size(this->second);
+    const std::size_t wish = detail::round_size(this->first);
+    return std::min(wish != endless ? wish : detail::round_size(this->second), first_blocks - blocks_settled);
+  }
+
+  void settle(rounds& round, interval /*positions*/) {
+    if (start.block != endless) {
+      rounds half = round.from_block(start.block, second_size);
+      return detail::settle(this->second, half, half.positions());
+    }
+    rounds half = round.from_block(0, this->first_size);
+    detail::settle(this->first, half, half.positions());
+    blocks_settled = half.all_blocks().hi;
+    first_blocks = blocks_settled + half.blocks_left();
+  }
 
   template <class Sink>
   bool push(const block& at, std::size_t /*lo*/, std::size_t /*hi*/, Sink&& sink) {
@@ -120,7 +156,7 @@ struct sequenced_concat_node : concat_base<First, Second> {
     bool first_goes_on = false;
     std::exception_ptr failure;
     try {
-      if (at.index < start.block) first_goes_on = push_first(at, sink, open);
+      if (at.index < start.block && at.index < first_blocks) first_goes_on = push_first(at, sink, open);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -170,6 +206,8 @@ struct sequenced_concat_node : concat_base<First, Second> {
   }
 
   std::size_t second_size = 0;
+  std::size_t first_blocks = endless;  // As far as settling the first half has shown.
+  std::size_t blocks_settled = 0;
   border start{};
   turnstile order{};
 };

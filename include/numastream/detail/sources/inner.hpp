@@ -38,8 +38,9 @@ NUMASTREAM_INLINE inline bool push_inner_step(Inner& inner, const block& at, std
 }
 
 template <node Inner, class Sink>
-  requires(!Inner::shape.needs_own_blocks())
-NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const block& at, Sink& sink) {
+  requires(!Inner::shape.needs_own_blocks() && !Inner::shape.needs_rounds)
+NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const run& /*owner*/, const block& at,
+                                         Sink& sink) {
   for (std::size_t done = 0;;) {
     const std::size_t next = done + std::min(positions.size - done, inner_step);
     if (!push_inner_step(inner, at, done, next, sink)) return false;
@@ -50,8 +51,8 @@ NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, 
 }
 
 template <node Inner, class Sink>
-  requires(Inner::shape.needs_own_blocks())
-bool push_inner(Inner& inner, const extent& positions, const block& outer, Sink& sink) {
+  requires(Inner::shape.needs_own_blocks() || Inner::shape.needs_rounds)
+bool push_inner(Inner& inner, const extent& positions, const run& owner, const block& outer, Sink& sink) {
   // The inner stream also returns false at its own end, which does not end the outer one.
   bool open = true;
   const auto flush_outer = [&] { return open = outer.flush_downstream(); };
@@ -63,12 +64,20 @@ bool push_inner(Inner& inner, const extent& positions, const block& outer, Sink&
   at.checkpoints = &outer_stages;
   at.late_ends = nullptr;
   const block_plan plan(positions, block_order::in_order);
-  for (std::size_t index = 0; index < plan.count(); ++index) {
-    plan.aim(at, index);
-    const bool more = push_block(inner, at, [&](reference_of<Inner> item) {
+  const auto push_one = [&](const block& here) {
+    const bool more = push_block(inner, here, [&](reference_of<Inner> item) {
       return open = open && sink(static_cast<reference_of<Inner>>(item));
     });
-    if (!more || (at.hi >= checkpoint_interval && !flush_outer())) break;
+    return more && (here.hi < checkpoint_interval || flush_outer());
+  };
+  if constexpr (Inner::shape.needs_rounds) {
+    rounds round(owner, plan, at);
+    while (open && round.next(inner.round_size())) execute_round(inner, round, push_one);
+  } else {
+    for (std::size_t index = 0; index < plan.count(); ++index) {
+      plan.aim(at, index);
+      if (!push_one(at)) break;
+    }
   }
   return open && outer.wanted();
 }

@@ -20,7 +20,9 @@ struct pull_node : source {
 
   extent open(const run& owner) {
     progress = owner.count_progress(std::nullopt, progress_unit::elements);
-    return reader.open();
+    extent positions = reader.open();
+    positions.may_wait = Reader::may_wait_for_input;
+    return positions;
   }
 
   template <class Sink>

@@ -13,6 +13,7 @@ struct barrier : indexed_range_node<placed_array<kept_t<typename Upstream::outpu
   using input = typename Upstream::output;
   using item = kept_t<input>;
   using output = element<item&&, lasting, storage_of_copy<input>(true)>;
+  static constexpr detail::shape shape = Upstream::shape.after_barrier();
 
   explicit barrier(Upstream from) : indexed_range_node<placed_array<item>>{}, upstream(std::move(from)) {}
 

@@ -51,11 +51,11 @@ struct flat_map_node : stage<Upstream> {
         const extent positions = inner.open(inner_run);
         constexpr detail::shape inner_shape = types::inner_node::shape;
         if constexpr (sink_kind_of<Near> == sink_kind::vector && inner_shape.at_most_one &&
-                      !inner_shape.needs_own_blocks()) {
+                      !inner_shape.needs_own_blocks() && !inner_shape.needs_rounds) {
           if (positions.size < short_inner) [[likely]]
             return inner.push(at, 0, positions.size, near);
         }
-        return push_inner(inner, positions, at, sink);
+        return push_inner(inner, positions, inner_run, at, sink);
       } else {
         return push_inner_range(std::forward<result>(expanded), at, sink);
       }

@@ -36,6 +36,9 @@ struct offset_node : stage<Upstream> {
   }
   [[nodiscard]] home home_of(std::size_t position) const { return this->upstream.home_of(position + count); }
   void account(const block& at, std::size_t lo, std::size_t hi) { this->upstream.account(at, lo + count, hi + count); }
+  void settle(rounds& round, interval positions) {
+    detail::settle(this->upstream, round, {positions.lo + count, positions.hi + count});
+  }
 
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
@@ -56,6 +59,13 @@ struct strided_stage : stage<Upstream> {
   void account(const block& at, std::size_t lo, std::size_t hi) {
     if (stride == endless) return this->upstream.account(at, upstream_position(hi - 1), upstream_position(lo) + 1);
     for (; lo < hi; ++lo) this->upstream.account(at, upstream_position(lo), upstream_position(lo) + 1);
+  }
+
+  void settle(rounds& round, interval positions) {
+    if (positions.empty()) return detail::settle(this->upstream, round, {});
+    const std::size_t from = upstream_position(positions.lo);
+    const std::size_t to = upstream_position(positions.hi - 1);
+    detail::settle(this->upstream, round, {std::min(from, to), std::max(from, to) + 1});
   }
 
   template <class Sink>

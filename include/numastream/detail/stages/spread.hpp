@@ -17,7 +17,8 @@ namespace numastream::detail {
 /// True if a few elements' inner streams can all be made at once, and then cut anywhere.
 template <class Upstream, class Function>
 concept spreadable =
-    flattening<Function, typename Upstream::output>::inner_node::shape.indexed() && Upstream::shape.at_most_one &&
+    flattening<Function, typename Upstream::output>::inner_node::shape.indexed() &&
+    !flattening<Function, typename Upstream::output>::inner_node::shape.needs_rounds && Upstream::shape.at_most_one &&
     !Upstream::shape.sequenced && (best_hold<typename Upstream::output>() <= hold::by_value);
 
 /// True if nobody could tell that they were: the ranges are there already, and no callback makes or reads them.
@@ -74,6 +75,11 @@ struct spread_node : flat_map_node<Upstream, Function> {
     });
   }
 
+  [[nodiscard]] std::size_t round_size() const { return parts ? endless : base::round_size(); }
+  void settle(rounds& round, interval positions) {
+    if (!parts) base::settle(round, positions);
+  }
+
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
     if (!parts) return base::push(at, lo, hi, sink);
@@ -84,9 +90,17 @@ struct spread_node : flat_map_node<Upstream, Function> {
     });
   }
 
+  /// Every rank makes them all, and the ranks share their contents.
   void make_inner_streams(const run& owner) {
+    const block_plan one_each({.size = parts->size()}, block_order::any, 1);
+    if constexpr (Upstream::shape.needs_rounds) {
+      const run unreported = owner.internal();
+      rounds whole = rounds_of(this->upstream, unreported, one_each);
+      whole.next();
+      this->upstream.settle(whole, {0, parts->size()});
+    }
     std::atomic<std::size_t> failed_at = endless;
-    execute(this->upstream, owner, block_plan({.size = parts->size()}, block_order::any, 1), [&](const block& at) {
+    owner.execute(one_each, locator_of(this->upstream), [&](const block& at) {
       part& own = (*parts)[at.index];
       if (at.index > failed_at) return true;
       try {

@@ -50,7 +50,7 @@ struct try_map_node : stage<Upstream> {
   }
 
   void record(const std::exception* thrown, const block& at, const input& item) const {
-    error_site site{.stage = stage_number, .block = at.round_start + at.run_index};
+    error_site site{.stage = stage_number, .block = at.run_index};
     std::string number;
     if constexpr (std::same_as<input, numbered_line> || std::same_as<input, kept_line>) {
       site.element = item.text;

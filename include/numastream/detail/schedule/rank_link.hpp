@@ -12,7 +12,7 @@ namespace numastream::detail {
 
 using chunk = std::span<const std::byte>;
 /// What one rank sends another. It arrives cut into the same chunks, which workers can unpack side by side.
-using mail = std::vector<chunk>;
+using chunk_list = std::vector<chunk>;
 
 template <class Buffer>
 chunk chunk_of(const Buffer& buffer) noexcept {
@@ -21,7 +21,7 @@ chunk chunk_of(const Buffer& buffer) noexcept {
 
 /// The messages that have arrived, in order of their senders.
 struct delivery {
-  mail chunks;
+  chunk_list chunks;
   std::vector<placed_memory> storage;
 };
 
@@ -56,18 +56,18 @@ class rank_link {
   /// Each rank's number.
   virtual std::vector<std::size_t> all_gather(std::size_t own) = 0;
   /// Sends `outgoing[r]` to each rank `r` for which it is not null, and receives from each of `senders`.
-  virtual delivery transfer(std::span<const mail* const> outgoing, std::span<const std::size_t> senders) = 0;
+  virtual delivery transfer(std::span<const chunk_list* const> outgoing, std::span<const std::size_t> senders) = 0;
   /// Rank 0's bytes, as one chunk.
   virtual delivery broadcast(chunk own) = 0;
 
   /// Adds up a number from each rank.
   tally count(std::size_t own);
   /// Sends one message to each rank.
-  delivery exchange(const std::vector<mail>& outgoing);
+  delivery exchange(const std::vector<chunk_list>& outgoing);
   /// Sends the same message to every rank.
-  delivery all_gather(const mail& own);
+  delivery all_gather(const chunk_list& own);
   /// Sends a message to rank 0.
-  delivery gather(const mail& own);
+  delivery gather(const chunk_list& own);
   /// Brings something to rank 0 along a binomial tree. A rank calls `take_in` with what each of its children sent,
   /// from the lowest rank up, and then `hand_over` for what it sends to its parent.
   void reduce(function_ref<void(chunk)> take_in, function_ref<chunk()> hand_over);

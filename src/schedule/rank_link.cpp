@@ -1,4 +1,4 @@
-#include "numastream/detail/cluster/link.hpp"
+#include "numastream/detail/schedule/rank_link.hpp"
 
 #include <numeric>
 
@@ -19,23 +19,25 @@ tally rank_link::count(std::size_t own) {
           .total = std::reduce(all.begin(), all.end())};
 }
 
-delivery rank_link::exchange(const std::vector<mail>& outgoing) {
-  std::vector<const mail*> each;
+delivery rank_link::exchange(const std::vector<chunk_list>& outgoing) {
+  std::vector<const chunk_list*> each;
   each.reserve(outgoing.size());
-  for (const mail& one : outgoing) each.push_back(&one);
+  for (const chunk_list& one : outgoing) each.push_back(&one);
   return transfer(each, ranks_below(size()));
 }
 
-delivery rank_link::all_gather(const mail& own) { return transfer(std::vector(size(), &own), ranks_below(size())); }
+delivery rank_link::all_gather(const chunk_list& own) {
+  return transfer(std::vector(size(), &own), ranks_below(size()));
+}
 
-delivery rank_link::gather(const mail& own) {
+delivery rank_link::gather(const chunk_list& own) {
   return transfer(std::vector{&own}, ranks_below(rank() == 0 ? size() : 0));
 }
 
 void rank_link::reduce(function_ref<void(chunk)> take_in, function_ref<chunk()> hand_over) {
   for (std::size_t distance = 1; distance < size(); distance *= 2) {
-    mail own;
-    std::vector<const mail*> outgoing(size());
+    chunk_list own;
+    std::vector<const chunk_list*> outgoing(size());
     std::vector<std::size_t> senders;
     if (rank() % (2 * distance) == distance) {
       own.push_back(hand_over());

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+
+#include "numastream/detail/pipeline/node.hpp"
+
+namespace numastream::detail {
+
+/// True if a stage of the pipeline runs all that is before it, and is then a source.
+template <node Node>
+consteval bool has_barrier() {
+  if constexpr (requires(Node& node) { []<class Upstream>(stage<Upstream>& /*base*/) {}(node); }) {
+    return has_barrier<decltype(Node::upstream)>();
+  } else {
+    return requires(Node& node) { node.upstream; };
+  }
+}
+
+/// Marks the source that ranks share. Every rank builds and opens the whole pipeline, and pushes only its own blocks.
+template <node Source>
+struct across_node : stage<Source> {
+  static constexpr detail::shape shape =
+      Source::shape.with(&detail::shape::across_ranks, true).with(&detail::shape::needs_rounds, true);
+
+  void settle(rounds& round, interval /*positions*/) {
+    if constexpr (shape.reads_block) {
+      round.skim_with([this](const block& at) { return push_block(*this, at, [](auto&& /*item*/) { return true; }); });
+    }
+  }
+
+  template <class Sink>
+  NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    return this->upstream.push(at, lo, hi, sink);
+  }
+
+  [[nodiscard]] auto span_of(std::size_t lo, std::size_t hi) const
+    requires offers_spans<Source>
+  {
+    return this->upstream.span_of(lo, hi);
+  }
+};
+
+}  // namespace numastream::detail
