@@ -114,11 +114,14 @@ struct indexed_range_node : source {
     if constexpr (sink_kind_of<Sink> != sink_kind::general && std::ranges::contiguous_range<Range> &&
                   sizeof(value) <= 64) {
       // Such a sink outruns the processor's own prefetcher, which stops at every page.
-      constexpr std::size_t group = 256 / std::bit_ceil(sizeof(value));
+      // A vectorised sum adds up its SIMD lanes after each group, so its groups are longer.
+      constexpr std::size_t group_bytes = sink_kind_of<Sink> == sink_kind::vector ? 512 : 256;
+      constexpr std::size_t group = group_bytes / std::bit_ceil(sizeof(value));
       for (; hi - lo >= group; lo += group, position += group) {
         const auto ahead = reinterpret_cast<std::uintptr_t>(std::to_address(position)) + 4096;
-#pragma GCC unroll 4
-        for (std::size_t line = 0; line < 256; line += 64) __builtin_prefetch(reinterpret_cast<void*>(ahead + line));
+#pragma GCC unroll 8
+        for (std::size_t line = 0; line < group_bytes; line += 64)
+          __builtin_prefetch(reinterpret_cast<void*>(ahead + line));
 #pragma GCC unroll 4
         for (difference i = 0; i < difference{group}; ++i) {
           if (!yield_at<output>(position + i, sink)) return false;
