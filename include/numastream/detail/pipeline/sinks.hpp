@@ -74,13 +74,4 @@ NUMASTREAM_INLINE inline auto in_front_of(Sink& sink, const Wrap& wrap) {
   }
 }
 
-/// GCC 12 will not vectorise a condition such as `x % 2 == 0`, but does once that is compared with a number it cannot
-/// see.
-template <sink_kind Kind>
-NUMASTREAM_INLINE inline std::uint64_t opaque_zero() noexcept {
-  std::uint64_t zero = 0;
-  if constexpr (Kind == sink_kind::vector) asm("" : "+r"(zero));
-  return zero;
-}
-
 }  // namespace numastream::detail
