@@ -55,7 +55,6 @@ macro(numastream_find_headers library least header)
   endif()
 endmacro()
 
-numastream_find_headers(robin-map 0.5 tsl/robin_map.h)
 numastream_find_headers(cereal 1.3 cereal/version.hpp)
 numastream_find_headers(concurrentqueue 1.0 concurrentqueue.h concurrentqueue/moodycamel concurrentqueue moodycamel)
 

@@ -14,6 +14,7 @@
 #include "numastream/detail/collectors/custom.hpp"
 #include "numastream/detail/collectors/extremes.hpp"
 #include "numastream/detail/collectors/grouping.hpp"
+#include "numastream/detail/collectors/partitioning.hpp"
 #include "numastream/detail/collectors/reducing.hpp"
 #include "numastream/detail/collectors/statistics.hpp"
 #include "numastream/detail/collectors/summing.hpp"

@@ -7,12 +7,11 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "numastream/detail/keys/hashing.hpp"
 #include "numastream/detail/keys/lazy_indexes.hpp"
-#include "numastream/detail/keys/partitions.hpp"
-#include "numastream/detail/memory/spillable.hpp"
+#include "numastream/detail/machine/heap_array.hpp"
+#include "numastream/detail/memory/serialise.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream {
@@ -30,6 +29,8 @@ std::string key_in_message(const K& key) {
   }
 }
 
+struct in_hash_order_tag {};
+
 }  // namespace detail
 
 /// What `grouping_by`, `partitioning_by` and `to_map` return: a hash map whose pairs lie in one array, so it is a
@@ -41,15 +42,30 @@ class grouped_map {
   using key_type = K;
   using mapped_type = V;
   using value_type = std::pair<K, V>;
-  using iterator = typename std::vector<value_type>::iterator;
-  using const_iterator = typename std::vector<value_type>::const_iterator;
+  using iterator = value_type*;
+  using const_iterator = const value_type*;
   /// What a key is looked up by. A string key needs no `std::string` for that.
   using lookup = std::conditional_t<detail::text_key<K>, std::string_view, const K&>;
 
   grouped_map() = default;
-  /// From pairs with different keys. If they are sorted by hash partition, `ends` says where each partition ends.
-  explicit grouped_map(std::vector<value_type> entries, std::vector<std::size_t> ends = {}) noexcept
-      : entries_(std::move(entries)), ends_(std::move(ends)) {}
+  /// From pairs with different keys.
+  explicit grouped_map(placed_array<value_type> entries) noexcept : entries_(std::move(entries)) {}
+  grouped_map(placed_array<value_type> entries, detail::in_hash_order_tag /*tag*/) noexcept
+      : entries_(std::move(entries)), is_in_hash_order_(true) {}
+
+  grouped_map(const grouped_map& other)
+    requires std::copy_constructible<value_type>
+      : entries_(detail::heap_array<value_type>(other.size(), [&](std::size_t i) { return other.entries_[i]; })),
+        is_in_hash_order_(other.is_in_hash_order_) {}
+  grouped_map& operator=(const grouped_map& other)
+    requires std::copy_constructible<value_type>
+  {
+    *this = grouped_map(other);
+    return *this;
+  }
+  grouped_map(grouped_map&&) noexcept = default;
+  grouped_map& operator=(grouped_map&&) noexcept = default;
+  ~grouped_map() = default;
 
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
@@ -84,8 +100,15 @@ class grouped_map {
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(entries_, ends_);
-    if constexpr (Archive::is_loading::value) indexes_ = {};
+    std::size_t count = size();
+    archive(count, is_in_hash_order_);
+    if constexpr (!Archive::is_loading::value) {
+      for (value_type& each : entries_) archive(each);
+    } else if constexpr (detail::spillable<value_type>) {
+      const auto take_one = [&](std::size_t /*i*/) { return detail::take<value_type>(archive.visit.in); };
+      entries_ = detail::heap_array<value_type>(count, take_one);
+      indexes_ = {};
+    }
   }
 
   [[nodiscard]] std::size_t position_of(lookup key) const {
@@ -96,15 +119,10 @@ class grouped_map {
       return position;
     }
     const std::uint64_t hash = detail::hash_key(key);
-    const std::size_t part = detail::partition_of(hash, ends_.size());
-    const std::size_t start = part == 0 ? 0 : ends_[part - 1];
-    const detail::key_index* index = indexes_.find(part);
-    if (index == nullptr) {
-      const auto hash_at = [&](std::size_t i) { return detail::hash_key(entries_[start + i].first); };
-      index = &indexes_.build(part, ends_.size(), (ends_.empty() ? size() : ends_[part]) - start, hash_at);
-    }
-    const std::uint32_t found = index->find(hash, [&](std::size_t i) { return is_at(start + i); });
-    return found == detail::key_index::absent ? size() : start + found;
+    const auto hash_at = [&](std::size_t i) { return detail::hash_key(entries_[i].first); };
+    const detail::lazy_indexes::partition& part = indexes_.partition_for(hash, size(), is_in_hash_order_, hash_at);
+    const std::uint32_t found = part.index.find(hash, [&](std::size_t i) { return is_at(part.start + i); });
+    return found == detail::key_index::absent ? size() : part.start + found;
   }
 
   [[nodiscard]] std::size_t checked_position_of(lookup key) const {
@@ -113,8 +131,8 @@ class grouped_map {
     return position;
   }
 
-  std::vector<value_type> entries_;
-  std::vector<std::size_t> ends_;
+  placed_array<value_type> entries_;
+  bool is_in_hash_order_ = false;
   detail::lazy_indexes indexes_;
 };
 

@@ -207,7 +207,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   /// The first element for each `key(element)`. Keys are as for `grouping_by`.
   template <callback Key>
   auto distinct_by(Key key) {
-    return gate(detail::distinct_rule<element, Key>{{}, std::move(key)});
+    return next(detail::make_distinct(std::move(use()), std::move(key)));
   }
 
   /// A stable sort by the elements' own order.

@@ -1,33 +1,40 @@
 #include "numastream/detail/keys/lazy_indexes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <memory>
+#include <ranges>
+
+#include "machine/fork_guard.hpp"
+#include "numastream/detail/keys/hashing.hpp"
 
 namespace numastream::detail {
-namespace {
-
-// Of threads that race to make the same thing, the first one's is used.
-template <class T>
-T& publish(std::atomic<T*>& place, std::unique_ptr<T> made) noexcept {
-  T* earlier = nullptr;
-  return place.compare_exchange_strong(earlier, made.get()) ? *made.release() : *earlier;
-}
-
-}  // namespace
 
 lazy_indexes::~lazy_indexes() {
-  const std::unique_ptr<indexes> all(parts_.load());
+  const std::unique_ptr<partitions> all(partitions_.load());
   if (!all) return;
-  for (const std::atomic<key_index*>& each : *all) delete each.load();
+  for (const std::atomic<partition*>& each : *all) delete each.load();
 }
 
-const key_index& lazy_indexes::build(std::size_t part, std::size_t parts, std::size_t keys,
-                                     function_ref<std::uint64_t(std::size_t)> hash_at) const {
-  if (parts_.load() == nullptr) publish(parts_, std::make_unique<indexes>(std::max<std::size_t>(parts, 1)));
-  auto index = std::make_unique<key_index>();
-  index->reserve(keys);
-  for (std::size_t i = 0; i < keys; ++i) index->add(hash_at(i));
-  return publish((*parts_.load())[part], std::move(index));
+const lazy_indexes::partition& lazy_indexes::partition_for(std::uint64_t hash, std::size_t size, bool in_hash_order,
+                                                           function_ref<std::uint64_t(std::size_t)> hash_at) const {
+  constexpr std::size_t keys_per_partition = 32768;
+  const std::size_t count = in_hash_order ? std::bit_floor((size / keys_per_partition) | 1U) : 1;
+  const std::size_t wanted = partition_of(hash, count);
+  partitions& all = made_once(partitions_, [&] { return partitions(count); });
+  return made_once(all[wanted], [&] {
+    const auto start_of = [&](std::size_t index) {
+      const auto positions = std::views::iota(std::size_t{0}, size);
+      const auto is_before = [&](std::size_t position) { return partition_of(hash_at(position), count) < index; };
+      return static_cast<std::size_t>(std::ranges::partition_point(positions, is_before) - positions.begin());
+    };
+    partition made{.start = start_of(wanted), .index = {}};
+    const std::size_t end = start_of(wanted + 1);
+    made.index.clear(static_cast<unsigned>(std::countr_zero(count)));
+    made.index.reserve(end - made.start);
+    for (std::size_t position = made.start; position < end; ++position) made.index.add(hash_at(position));
+    return made;
+  });
 }
 
 }  // namespace numastream::detail

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <type_traits>
 
 namespace numastream::detail {
 
@@ -17,10 +16,10 @@ class fork_guard {
   ~fork_guard();
 };
 
-/// An object that is made on first use and never destroyed. A function's own static would do, but its initialisation
-/// holds a lock. Here threads that race each make one, and all but the first discard theirs.
-template <class T>
-T& made_once(std::atomic<T*>& slot, std::type_identity_t<T> (*make)() = [] { return T(); }) {
+/// An object that is made on first use, and which the slot then owns. A function's own static would do, but its
+/// initialisation holds a lock. Here threads that race each make one, and all but the first discard theirs.
+template <class T, class Make = T (*)()>
+T& made_once(std::atomic<T*>& slot, Make make = [] { return T(); }) {
   T* existing = slot.load(std::memory_order_acquire);
   if (existing != nullptr) return *existing;
   std::unique_ptr<T> made(new T(make()));  // This way it need not be movable.

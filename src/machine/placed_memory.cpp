@@ -154,7 +154,7 @@ placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t al
       machine.simulated() || (machine.nodes().size() > 1 && (named_node || bytes >= smallest_spread_bytes));
   const bool huge = bytes >= huge_page_bytes;
   if (!planned && !huge) {
-    held_ = {.data = ::operator new(bytes, std::align_val_t{alignment}), .alignment = alignment};
+    *this = placed_memory(count, size, alignment);
     return;
   }
   bytes = round_up(bytes, page_bytes());
@@ -165,6 +165,10 @@ placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t al
   page_plan plan = plan_pages(bytes, where, layout);
   if (!machine.simulated()) apply(plan, where, {start, bytes}, machine);
   remember_plan(start, bytes, std::move(plan));
+}
+
+placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t alignment) {
+  if (count > 0) held_ = {.data = ::operator new(count * size, std::align_val_t{alignment}), .alignment = alignment};
 }
 
 placed_memory::~placed_memory() {

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "machine/free_memory.hpp"
+#include "numastream/detail/machine/slab.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream::detail {
@@ -34,7 +35,11 @@ void check_room(std::size_t size, std::string_view what) {
   constexpr std::size_t safe_margin = std::size_t{2} << 30U;
   const std::size_t recent = recently_free();
   if (recent > safe_margin && size < (recent - safe_margin) / 2) return;
-  const memory_room room = free_memory();
+  memory_room room = free_memory();
+  if (size > room.with_swap && idle_slab_bytes() > 0) {
+    trim_idle_slabs(0);
+    room = free_memory();
+  }
   if (size <= room.with_swap) return;
   throw error(std::string(what) + " needs " + format_memory(size) + " more memory, but " + std::string(room.limit) +
               " leaves " + format_memory(room.with_swap) +

@@ -1,33 +1,78 @@
 #include "numastream/detail/memory/budget.hpp"
 
 #include <algorithm>
-#include <array>
-#include <chrono>
-#include <cstdio>
 
-#include "machine/free_memory.hpp"
+#include "base/lower_to.hpp"
+#include "numastream/detail/machine/slab.hpp"
 #include "numastream/detail/schedule/run.hpp"
-#include "numastream/error.hpp"
 
 namespace numastream::detail {
-// The rest is for results, buffers, the page cache and the error in estimates.
-std::size_t default_budget() { return std::max(recently_free() / 5 * 3, unchecked_bytes); }
+namespace {
 
-memory_share::memory_share(const run& owner) : ledger_(&owner.ledger()) {
+std::atomic<std::size_t> held_by_process = 0;
+std::atomic<std::size_t> last_default = 0;
+std::atomic<bool> may_rise = true;  // The process has held next to nothing since `last_default` was set.
+
+std::size_t less_what_is_held(std::size_t budget, std::size_t own = 0) noexcept {
+  const std::size_t others = std::max(held_by_process.load(std::memory_order_relaxed), own) - own;
+  return budget - std::min(budget, others);
+}
+
+}  // namespace
+
+// The other two fifths are for results, buffers, the page cache and the error in estimates.
+std::size_t default_budget() {
+  const std::size_t held = held_by_process.load(std::memory_order_relaxed);
+  const bool starts_afresh = held < unchecked_bytes || (may_rise && may_rise.exchange(false)) || last_default == 0;
+  const std::size_t ours = idle_slab_bytes() + (starts_afresh ? 0 : held);
+  const std::size_t now = std::max((recently_free() + ours) / 5 * 3, unchecked_bytes);
+  // Stages reserve memory before they touch it, and that counts as both free and held. So the budget may only fall.
+  starts_afresh ? last_default.store(now) : static_cast<void>(lower_to(last_default, now));
+  return last_default;
+}
+
+memory_share::memory_share(const run& owner) {
   const std::optional<executor>& given = owner.settings().executor;
   const executor& workers = given ? *given : executor::standard();
   chosen_ = workers.memory().value_or(0);
-  if (owner.is_internal()) {
-    sharers_ = workers.workers() / owner.seats();
-  } else {
-    ++ledger_->claims;
-  }
+  if (owner.is_internal()) sharers_ = workers.workers() / owner.seats();
 }
 
+memory_share::~memory_share() {
+  remove(used());
+  if (idle_slab_bytes() == 0 || held_by_process.load(std::memory_order_relaxed) >= unchecked_bytes) return;
+  // The program's own code runs next, and may want the memory.
+  trim_idle_slabs(std::max(chosen_ != 0 ? chosen_ : last_default.load(), 16 * unchecked_bytes) / 16);
+  offer_idle_slabs_to_kernel();
+}
+
+std::size_t memory_share::budget() const { return chosen_ != 0 ? chosen_ : default_budget(); }
+
 std::size_t memory_share::limit() const {
-  std::size_t budget = chosen_ != 0 ? chosen_ : ledger_->budget.load();
-  if (budget == 0) ledger_->budget = budget = default_budget();
-  return sharers_ == 0 ? budget / ledger_->claims : budget / (ledger_->claims + 1) / sharers_;
+  const std::size_t whole = budget();
+  return std::max(less_what_is_held(whole, used()), whole / 16) / sharers_;
+}
+
+std::size_t memory_share::at_most(std::size_t wanted, std::size_t parts) const {
+  return wanted < unchecked_bytes && is_surely_small(wanted * parts) ? wanted
+                                                                     : std::min(wanted, budget() / sharers_ / parts);
+}
+
+void memory_share::add(std::size_t size) noexcept {
+  used_.fetch_add(size, std::memory_order_relaxed);
+  const std::size_t before = held_by_process.fetch_add(size, std::memory_order_relaxed);
+  if (before < unchecked_bytes && before + size >= unchecked_bytes) may_rise = true;
+  trim_pools();
+}
+
+void memory_share::remove(std::size_t size) noexcept {
+  used_.fetch_sub(size, std::memory_order_relaxed);
+  held_by_process.fetch_sub(size, std::memory_order_relaxed);
+}
+
+void memory_share::trim_pools() const noexcept {
+  const std::size_t whole = chosen_ != 0 ? chosen_ : std::max(last_default.load(), unchecked_bytes);
+  trim_idle_slabs(less_what_is_held(whole / 4 * 3));
 }
 
 }  // namespace numastream::detail

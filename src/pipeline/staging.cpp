@@ -1,58 +1,35 @@
 #include "numastream/detail/pipeline/staging.hpp"
-
-#include <cstring>
-
 #include "machine/pages.hpp"
-#include "numastream/error.hpp"
 
 namespace numastream::detail {
 
-std::size_t arrange(std::vector<staged_piece>& pieces) {
-  std::ranges::sort(pieces, {}, [](const staged_piece& piece) { return std::pair(piece.block, piece.sequence); });
-  std::size_t total = 0;
-  for (staged_piece& piece : pieces) piece.offset = std::exchange(total, total + piece.size);
-  return total;
-}
-
-growing_array::growing_array(std::size_t most, std::size_t element_size, std::size_t alignment,
-                             std::optional<placement> where, const run& owner)
-    : element_size_(element_size) {
-  const topology& machine = owner.layout().machine();
-  if (machine.simulated() || machine.nodes().size() > 1 || most < 16 * huge_page_bytes / element_size ||
-      most > endless / 2 / element_size) {
-    return;
+void move_pages_to(void* array, const page_list& pages, function_ref<void(std::size_t)> move_page) {
+  const codec& type = *pages.kinds().front();
+  const auto place_of = [&](std::size_t index) {
+    return static_cast<std::byte*>(array) + (pages.start_of(index) * type.size);
+  };
+  // Workers that meet on a new huge page would each clear one, so a task covers two where there are enough.
+  const std::size_t task_bytes = std::min(2 * huge_page_bytes, pages.size() * type.size / (4 * pages.owner().seats()));
+  std::vector<std::size_t> firsts{0};
+  for (std::size_t index = 1; index <= pages.page_count(); ++index) {
+    const auto length = static_cast<std::size_t>(place_of(index) - place_of(firsts.back()));
+    if (length >= task_bytes || index == pages.page_count()) firsts.push_back(index);
   }
+  std::vector<std::uint8_t> is_moved(pages.page_count());
   try {
-    require_room(most * element_size, "the most that a stream could yield");
-    memory_ = placed_memory(most, element_size, alignment, where.value_or(placement::caller), owner.layout());
-    room_ = most * element_size;
-  } catch (const error&) {  // NOLINT(bugprone-empty-catch): staging asks only for what the result needs.
+    pages.owner().execute(
+        block_plan({.size = firsts.size() - 1}, block_order::any, 1),
+        [&](std::size_t task) { return home{.address = place_of(firsts[task])}; },
+        [&](const block& at) {
+          for (std::size_t index = firsts[at.lo]; index < firsts[at.hi]; is_moved[index++] = 1) move_page(index);
+          return true;
+        });
+  } catch (...) {
+    for (std::size_t index = 0; index < is_moved.size(); ++index) {
+      if (is_moved[index] != 0) type.destroy(place_of(index), pages.start_of(index + 1) - pages.start_of(index));
+    }
+    throw;
   }
-}
-
-void growing_array::append(const block& at, std::span<const staged_piece> pieces) noexcept {
-  std::size_t bytes = 0;
-  for (const staged_piece& piece : pieces) bytes += piece.size * element_size_;
-  if (!order_.wait(at)) return;
-  const std::size_t start = std::exchange(bytes_, bytes_ + bytes);
-  order_.pass(at);
-
-  auto* const data = static_cast<std::byte*>(memory_.data());
-  std::size_t end = start;
-  for (const staged_piece& piece : pieces) {
-    std::memcpy(data + end, piece.data, piece.size * element_size_);
-    end += piece.size * element_size_;
-  }
-  // Workers that meet on a new huge page would each clear one, so whoever enters a page faults the next one in.
-  const std::size_t ahead = (end / huge_page_bytes + 1) * huge_page_bytes;
-  if (start / huge_page_bytes != end / huge_page_bytes && ahead + huge_page_bytes <= room_) {
-    populate_pages(data + ahead, huge_page_bytes);
-  }
-}
-
-placed_memory growing_array::finish() noexcept {
-  memory_.shrink_to(bytes_);
-  return std::move(memory_);
 }
 
 }  // namespace numastream::detail

@@ -34,8 +34,7 @@ run::run(const run& outer, std::size_t seats, rank_link* ranks) noexcept
       seats_(seats),
       ranks_(ranks),
       internal_(true),
-      supervisor_(outer.supervisor_),
-      ledger_(outer.ledger_) {}
+      supervisor_(outer.supervisor_) {}
 
 run::~run() {
   for (const std::function<void()>& action : end_actions_) action();
@@ -94,10 +93,14 @@ void run::run_pass(const block_plan& blocks, locator home_of, block_work work) c
 }
 
 void run::for_each_task(std::size_t count, function_ref<void(std::size_t)> task) const {
+  for_each_task(count, [&](std::size_t index, std::size_t /*seat*/) { task(index); });
+}
+
+void run::for_each_task(std::size_t count, function_ref<void(std::size_t, std::size_t)> task) const {
   internal().execute(
       block_plan({.size = count}, block_order::any, 1), [](std::size_t) { return home{}; },
       [&](const block& at) {
-        for (std::size_t i = at.lo; i < at.hi && at.wanted(); ++i) task(i);
+        for (std::size_t i = at.lo; i < at.hi && at.wanted(); ++i) task(i, at.seat);
         return true;
       });
 }

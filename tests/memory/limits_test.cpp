@@ -100,15 +100,22 @@ TEST_F(budget, the_tightest_cgroup_counts_and_its_page_cache_is_free) {
   EXPECT_EQ(free(), 0);
 }
 
-TEST_F(budget, the_stages_of_a_run_divide_it) {
+TEST_F(budget, the_stages_of_all_runs_draw_on_one) {
   ns::detail::run_settings settings;
-  settings.executor = budgeted("12M", 2);
-  const ns::detail::run owner(settings);
-  const ns::detail::memory_share first(owner);
-  EXPECT_EQ(first.limit(), 12 * mebibyte);
-  const ns::detail::memory_share second(owner);
-  EXPECT_EQ(first.limit(), 6 * mebibyte);
-  EXPECT_EQ(ns::detail::memory_share(owner.inner()).limit(), 2 * mebibyte);
+  settings.executor = budgeted("16M", 2);
+  const ns::detail::run one(settings);
+  const ns::detail::run another(settings);
+  const ns::detail::memory_share waiting(one);
+  {
+    ns::detail::memory_share holding(another);
+    holding.add(10 * mebibyte);
+    EXPECT_EQ(holding.limit(), 16 * mebibyte);
+    EXPECT_EQ(waiting.limit(), 6 * mebibyte);
+    EXPECT_EQ(ns::detail::memory_share(one.inner()).limit(), 3 * mebibyte);
+    holding.add(10 * mebibyte);
+    EXPECT_EQ(waiting.limit(), mebibyte);
+  }
+  EXPECT_EQ(waiting.limit(), 16 * mebibyte);
 }
 
 TEST_F(budget, a_full_disk_is_an_error_that_names_the_folder_and_leaves_no_file) {

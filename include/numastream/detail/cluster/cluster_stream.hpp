@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "numastream/detail/cluster/cluster_terminals.hpp"
-#include "numastream/detail/cluster/distinct.hpp"
+#include "numastream/detail/cluster/gates.hpp"
 #include "numastream/detail/cluster/sorted.hpp"
 #include "numastream/detail/cluster/world.hpp"
 #include "numastream/detail/sources/across.hpp"
@@ -114,7 +114,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   /// Only keys travel.
   template <callback Key>
   auto distinct_by(Key key) {
-    return then(detail::make_shared_gate(take(), detail::shared_distinct<element, Key>{{}, std::move(key)}));
+    return next(local_.distinct_by(std::move(key)));
   }
 
   auto sorted(sort_order order = ascending) { return sorted_by(std::identity(), order); }

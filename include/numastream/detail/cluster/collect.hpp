@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "numastream/detail/cluster/folding.hpp"
-#include "numastream/detail/cluster/grouping.hpp"
 #include "numastream/detail/cluster/travel.hpp"
 #include "numastream/detail/pipeline/to_array.hpp"
 
@@ -52,21 +51,15 @@ result_of<Fold> collect_across(Node& node, const Fold& fold, rank_link& link, co
       rounds_of(node, owner, plan_for<Node>(owner, positions, freely ? block_order::joined : block_order::any));
   const merging in_order = round.ordered() ? merging::left_to_right : merging::in_tree;
   forest<Fold> states(fold, freely ? merging::freely : in_order, round.plan().count());
-  forest<Fold> own_groups(fold, freely ? merging::freely : in_order, round.plan().count());
-  while (round.next(round_size(node))) {
-    states.add_round(node, round);
-    if constexpr (exchanges_groups<Fold>) {
-      if (!own_groups.trees.empty() || (link.size() > 1 && any_overflowed(states, link))) {
-        exchange_groups(states, own_groups, round);
-        continue;
-      }
-    }
+  const shared_states<Fold, true> shared(fold, round.plan(), owner);
+  while (round.next(round_size(node) != endless ? round_size(node) : shared.round_size())) {
+    states.add_round(node, round, &shared);
+    shared.end_round(round);
     reduce_to_first_rank(states, link);
   }
-  if constexpr (exchanges_groups<Fold>) {
-    if (!own_groups.trees.empty()) return finish_groups(fold, std::move(own_groups.trees.front()->state), link, owner);
-  }
-  return fold.finish(share_total(states, link), owner);
+  state_of<Fold> total = share_total(states, link);
+  shared.attach(total);
+  return fold.finish(std::move(total), owner);
 }
 
 /// Calls `deliver(message)` for each round, with this rank's blocks as `encode(out, element)` wrote them.

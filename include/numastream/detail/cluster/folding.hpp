@@ -47,7 +47,7 @@ class forest {
 
   /// Folds this rank's blocks of the round, and adds their states.
   template <node Node>
-  void add_round(Node& node, rounds& round) {
+  void add_round(Node& node, rounds& round, const shared_states<Fold, true>* shared = nullptr) {
     const interval own = round.blocks();
     const bool per_worker = rule_ == merging::freely;
     std::vector<std::unique_ptr<state_of<Fold>>> slots(per_worker ? round.owner().seats() : own.size());
@@ -56,7 +56,9 @@ class forest {
       std::unique_ptr<state_of<Fold>>& slot = slots[per_worker ? at.seat : at.index - own.lo];
       // Growing on the worker's stack keeps small states off each other's cache lines.
       state_of<Fold> state = slot ? std::move(*slot) : fold_.start();
+      if (shared != nullptr) shared->begin_block(state, at);
       const bool more = fold_block(node, fold_, at, state);
+      if (shared != nullptr) shared->end_block(state);
       if constexpr (std::is_trivially_copyable_v<state_of<Fold>> && std::copyable<state_of<Fold>>) {
         if (!slot) slot = std::make_unique<state_of<Fold>>(state);
         *slot = state;

@@ -6,18 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/collectors/groups/group_stretch.hpp"
 #include "numastream/detail/memory/room_watch.hpp"
 #include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/schedule/rank_link.hpp"
 
 namespace numastream::detail {
-
-template <class Folder>
-struct travels_as<group_stretch<Folder>> {
-  using parts = type_list<typename Folder::key_type, typename Folder::group_state>;
-};
 
 /// The values that were packed into chunks, as a source. A position is a value if all have one size, and else a chunk.
 template <class T>
@@ -60,13 +54,6 @@ template <class T>
 struct kept_element {  // Not the bare value, which std::vector would pack if it were a bool.
   T value;
 };
-
-/// Throws `error` when the memory that a worker goes on filling is about to run out.
-inline void note_kept(std::size_t size) {
-  unwatched_heap_bytes += size;
-  if (unwatched_heap_bytes < unchecked_bytes) return;
-  check_room(4 * std::exchange(unwatched_heap_bytes, 0), "keeping this rank's share of a stream");
-}
 
 /// The base of the folds whose states are never merged: each block's is handed on as it is.
 template <class State>

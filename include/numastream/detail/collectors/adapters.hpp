@@ -16,11 +16,14 @@ template <fold Downstream>
 struct delegating_fold {
   using state = state_of<Downstream>;
   static constexpr bool exact = Downstream::exact;
+  static constexpr bool shares_state = detail::shares_state<Downstream>;
 
   template <collector Collector>
   delegating_fold(Collector recipe) : downstream(std::move(recipe).operator Downstream()) {}
 
-  void open(const run& owner) const { open_fold(downstream, owner); }
+  void for_each_sharing([[maybe_unused]] state& own, [[maybe_unused]] const auto& visit) const {
+    if constexpr (shares_state) downstream.for_each_sharing(own, visit);
+  }
   [[nodiscard]] std::size_t smallest_block(std::size_t size, const run& owner) const {
     return smallest_block_for(downstream, size, owner);
   }
@@ -128,15 +131,16 @@ struct teeing_fold {
     state_of<second_fold> second;
   };
   static constexpr bool exact = first_fold::exact && second_fold::exact;
+  static constexpr bool shares_state = detail::shares_state<first_fold> || detail::shares_state<second_fold>;
   // The two results die when they have been merged.
   using results = std::pair<result_of<first_fold>, result_of<second_fold>>;
   using merged = std::decay_t<std::invoke_result_t<const Merger&, result_of<first_fold>, result_of<second_fold>>>;
   static_assert(
       check_safe_to_keep<merged, std::conditional_t<std::same_as<merged, results>, lasting, fleeting<results>>>());
 
-  void open(const run& owner) const {
-    first.open(owner);
-    second.open(owner);
+  void for_each_sharing(state& both, const auto& visit) const {
+    first.for_each_sharing(both.first, visit);
+    second.for_each_sharing(both.second, visit);
   }
   [[nodiscard]] std::size_t smallest_block(std::size_t size, const run& owner) const {
     return std::max(first.smallest_block(size, owner), second.smallest_block(size, owner));

@@ -28,11 +28,10 @@ using state_of = decltype(std::declval<const F&>().start());
 template <class F>
 using result_of = decltype(std::declval<const F&>().finish(std::declval<state_of<F>>(), std::declval<const run&>()));
 
-/// Tells a fold of the run before its first state is made, if it wants to know. Adapters pass that on.
+/// A fold that needs more than the states of blocks, or holds one that does. `for_each_sharing(state, visit)` calls
+/// `visit(fold, state)` for each of those. See `shared_states`.
 template <class F>
-void open_fold(const F& fold, const run& owner) {
-  if constexpr (requires { fold.open(owner); }) fold.open(owner);
-}
+concept shares_state = F::shares_state;
 
 /// A fold whose states are costly to start or to merge asks for fewer blocks of an input that is wanted in any order.
 template <class F>

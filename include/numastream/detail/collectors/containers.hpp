@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "numastream/detail/collectors/collector.hpp"
+#include "numastream/detail/memory/room_watch.hpp"
 #include "numastream/detail/types/convert.hpp"
 
 namespace numastream::detail {
@@ -29,19 +30,35 @@ template <class Container, class Key = typename Container::value_type>
 concept forgets_order = std::same_as<typename Container::key_compare, std::less<Key>> &&
                         (std::integral<Key> || std::same_as<Key, std::string>);
 
+/// What a view will take once it is kept as a string.
+template <class T>
+std::size_t text_bytes_of([[maybe_unused]] const T& item) noexcept {
+  if constexpr (std::same_as<T, std::string_view>) return item.size();
+  return 0;
+}
+
 /// A set or map. Each block or worker fills its own, so memory follows the distinct keys and not the input.
 template <class E, class Container>
 struct keyed_container_fold : few_blocks {
+  using value = typename Container::value_type;
   static constexpr bool exact = forgets_order<Container>;
 
   [[nodiscard]] static Container start() { return {}; }
   static void add(Container& items, typename E::reference item) {
-    if constexpr (std::same_as<typename E::value, typename Container::value_type>) {
-      items.insert(static_cast<typename E::reference>(item));  // Unlike emplace, it allocates nothing for a duplicate.
+    if constexpr (!std::same_as<typename E::value, value>) detail::require_representable<value>(item);
+    keep(items, static_cast<typename E::reference>(item));
+  }
+  template <class Item>
+  static void keep(Container& items, Item&& item) {
+    constexpr std::size_t node_bytes = allocated_bytes(sizeof(value) + 32);
+    const std::size_t before = items.size();
+    const std::size_t owned = detail::heap_bytes<false, true>(item);
+    if constexpr (std::same_as<std::remove_cvref_t<Item>, value>) {
+      items.insert(std::forward<Item>(item));  // Unlike emplace, it allocates nothing for a duplicate.
     } else {
-      detail::require_representable<typename Container::value_type>(item);
-      items.emplace(static_cast<typename E::reference>(item));
+      items.emplace(std::forward<Item>(item));
     }
+    if (items.size() > before) note_kept(node_bytes + owned + text_bytes_of(item));
   }
   static void merge(Container& earlier, Container&& later) {
     if constexpr (requires { earlier.merge(later); }) {
@@ -53,15 +70,15 @@ struct keyed_container_fold : few_blocks {
   [[nodiscard]] static Container finish(Container&& items, const run& /*owner*/) { return std::move(items); }
 };
 
-/// Any other container. Long stretches are linked instead of appended, so merging moves no element twice.
+/// Any other container. Long chunks are linked instead of appended, so merging moves no element twice.
 template <class E, class Container>
 struct sequence_fold : few_blocks {
-  using stretch = std::vector<typename Container::value_type>;
+  using chunk = std::vector<typename Container::value_type>;
   struct state {
     static constexpr bool keeps_elements = true;
 
-    std::vector<stretch> earlier;
-    stretch last;
+    std::vector<chunk> earlier;
+    chunk last;
 
     state() = default;
     state(state&&) noexcept = default;  // And no copy, which a vector of move-only elements would claim to have.
@@ -74,9 +91,28 @@ struct sequence_fold : few_blocks {
 
   [[nodiscard]] static state start() { return {}; }
   static void add(state& items, typename E::reference item) {
-    if (items.last.size() == 1) items.last.reserve(1 + (128 / sizeof(typename stretch::value_type)));
     detail::require_representable<typename Container::value_type>(item);
-    items.last.emplace_back(static_cast<typename E::reference>(item));
+    keep(items, static_cast<typename E::reference>(item));
+  }
+  template <class Item>
+  NUMASTREAM_INLINE static void keep(state& items, Item&& item) {
+    if (items.last.size() == items.last.capacity()) [[unlikely]]
+      grow(items);
+    items.last.emplace_back(std::forward<Item>(item));
+    if constexpr (!std::is_trivially_destructible_v<typename chunk::value_type>)
+      detail::note_owned_by(items.last.back());
+  }
+  // A chunk stops doubling, so that no step takes much memory unseen.
+  [[gnu::noinline]] static void grow(state& items) {
+    constexpr std::size_t item_size = sizeof(typename chunk::value_type);
+    constexpr std::size_t longest = (std::size_t{1} << 20U) / item_size;
+    std::size_t capacity = items.last.empty() ? 1 : std::max(2 * items.last.size(), 1 + (128 / item_size));
+    if (items.last.size() > longest / 2) {
+      items.earlier.push_back(std::exchange(items.last, {}));
+      capacity = longest + 1;
+    }
+    note_kept((capacity - items.last.size()) * item_size);
+    items.last.reserve(capacity);
   }
   static void merge(state& items, state&& later) {
     if (later.earlier.empty() && later.last.size() < 64) {
@@ -87,20 +123,23 @@ struct sequence_fold : few_blocks {
     append(items.earlier, later.earlier);
   }
   [[nodiscard]] static Container finish(state&& items, const run& /*owner*/) {
-    if constexpr (std::same_as<Container, stretch>) {
+    if constexpr (std::same_as<Container, chunk>) {
       if (items.earlier.empty()) return std::move(items.last);
     }
     items.earlier.push_back(std::move(items.last));
     Container result;
     if constexpr (requires { result.reserve(0); }) {
       std::size_t size = 0;
-      for (const stretch& each : items.earlier) size += each.size();
+      for (const chunk& each : items.earlier) size += each.size();
+      require_room(size * sizeof(typename Container::value_type), "a container of a stream's elements");
       result.reserve(size);
       if constexpr (requires { result.data(); }) advise_huge_pages(result.data(), size * sizeof(*result.data()));
     }
-    for (stretch& each : items.earlier) {
+    for (chunk& each : items.earlier) {
+      if constexpr (!requires { result.reserve(0); })
+        note_kept(each.size() * (sizeof(typename chunk::value_type) + 32));
       append(result, each);
-      each = stretch();  // The result can grow into its memory.
+      each = chunk();  // The result can grow into its memory.
     }
     return result;
   }
@@ -150,21 +189,26 @@ template <class E, class... Texts>
 struct joining_fold {
   static_assert(std::convertible_to<typename E::reference, std::string_view> || std::same_as<typename E::value, char>,
                 "numastream: joining takes strings or characters. Map the elements first, as with std::to_string");
-  /// Long stretches are linked instead of appended, so merging copies no character twice.
+  /// Long chunks are linked instead of appended, so merging copies no character twice.
   struct state {
     std::vector<std::string> earlier;
     std::optional<std::string> last;
   };
   static constexpr bool exact = false;
+  static constexpr std::size_t longest_chunk = std::size_t{1} << 20U;
 
   [[nodiscard]] static state start() { return {}; }
   void add(state& text, const auto& item) const {
     if (!text.last) {
       text.last.emplace();
+    } else if (text.last->size() >= longest_chunk) {
+      text.earlier.push_back(std::exchange(*text.last, {}));
     } else if (!delimiter.empty()) {
       *text.last += delimiter;
     }
+    const std::size_t before = text.last->size();
     *text.last += item;
+    note_kept(text.last->size() - before + delimiter.size());
   }
   void merge(state& text, state&& later) const {
     if (!later.last) return;
@@ -180,12 +224,13 @@ struct joining_fold {
   [[nodiscard]] std::string finish(state&& text, const run& /*owner*/) const {
     if (text.earlier.empty() && prefix.empty()) return std::move(text.last).value_or("") + suffix;
     std::size_t size = prefix.size() + (text.last ? text.last->size() : 0) + suffix.size();
-    for (const std::string& stretch : text.earlier) size += stretch.size() + delimiter.size();
+    for (const std::string& chunk : text.earlier) size += chunk.size() + delimiter.size();
+    require_room(size, "joining");
     std::string whole;
     whole.reserve(size);
     advise_huge_pages(whole.data(), size);
     whole += prefix;
-    for (const std::string& stretch : text.earlier) whole.append(stretch).append(delimiter);
+    for (const std::string& chunk : text.earlier) whole.append(chunk).append(delimiter);
     if (text.last) whole += *text.last;
     whole += suffix;
     return whole;

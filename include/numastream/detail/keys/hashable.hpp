@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "numastream/detail/keys/equality_check.hpp"
+#include "numastream/detail/keys/ordering.hpp"
 
 // Which types are keys for distinct and grouping, and whether their own std::hash and == are used.
 namespace numastream::detail {
@@ -48,6 +49,23 @@ concept has_own_hash = has_std_hash<T> && (users_class<T> || !hashable_by_parts<
 
 template <class T>
 concept has_own_equality = kind_of_key<T> == key_kind::whole || has_own_hash<T> || (users_class<T> && has_equality<T>);
+
+struct may_differ_when_equal_question {
+  template <class T>
+  static consteval answer about() {
+    if constexpr (text_key<T> || integer_key<T>) {
+      return answer::no;
+    } else {
+      constexpr key_kind kind = kind_of_key<T>;
+      constexpr bool goes_by_parts = kind == key_kind::parts || kind == key_kind::choice || kind == key_kind::sequence;
+      return goes_by_parts && !has_own_hash<T> && !has_own_order<T> ? answer::ask_its_parts : answer::yes;
+    }
+  }
+};
+
+/// Equal keys cannot be told apart, unlike 0.0 and -0.0, and the library's own order sorts different ones.
+template <class T>
+concept equal_means_identical = !any_part<may_differ_when_equal_question, T>();
 
 template <class T>
 consteval bool check_hashable() {

@@ -20,17 +20,37 @@ namespace numastream::detail {
 
 std::uint64_t hash_text(std::string_view text) noexcept;
 
-/// SplitMix64's finaliser. `std::hash` of an integer is the integer, and tables use both ends of a hash.
+/// SplitMix64's finaliser. `std::hash` of an integer is the integer, which would leave the leading bits empty.
 constexpr std::uint64_t spread_bits(std::uint64_t bits) noexcept {
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
   return bits ^ (bits >> 31U);
 }
 
-/// A quicker and weaker hash, of `64 - shift` bits, for caches. 0 goes to the first slot, and 1 to the second half.
-template <integer_key K>
-NUMASTREAM_INLINE inline std::size_t slot_by_top_bits(K key, unsigned shift) noexcept {
-  return (static_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15U) >> shift;
+inline constexpr std::uint64_t first_multiplier = 0x9e3779b97f4a7c15U;
+inline constexpr std::uint64_t second_multiplier = 0xd6e8feb86659fd93U;
+
+/// Only its leading bits are well mixed, which are all that tables and partitions use. It can be undone.
+constexpr std::uint64_t hash_of_integer(std::uint64_t key) noexcept {
+  key *= first_multiplier;
+  return (key ^ (key >> 32U)) * second_multiplier;
+}
+
+/// What an odd number must be multiplied by to give 1, by Newton's method.
+consteval std::uint64_t inverse_of(std::uint64_t odd) {
+  std::uint64_t inverse = odd;
+  while (odd * inverse != 1) inverse *= 2 - (odd * inverse);
+  return inverse;
+}
+
+constexpr std::uint64_t integer_with_hash(std::uint64_t hash) noexcept {
+  hash *= inverse_of(second_multiplier);
+  return (hash ^ (hash >> 32U)) * inverse_of(first_multiplier);
+}
+
+/// Which of `partitions` a hash belongs to. They are in the order of their hashes.
+constexpr std::size_t partition_of(std::uint64_t hash, std::size_t partitions) noexcept {
+  return ((hash >> 32U) * partitions) >> 32U;
 }
 
 /// All the bytes of a text of 4 to 16, from overlapping loads. Most words and names are that long, and `memcmp` and
@@ -146,7 +166,7 @@ NUMASTREAM_INLINE inline std::uint64_t hash_key(const T& key) {
   if constexpr (text_key<T>) {
     return hash_any_text(detail::as_text(key));
   } else if constexpr (integer_key<T>) {
-    return spread_bits(static_cast<std::uint64_t>(key));
+    return hash_of_integer(static_cast<std::uint64_t>(key));
   } else if constexpr (std::floating_point<T>) {
     return __builtin_isnan(key) != 0 ? 0 : spread_bits(std::hash<T>()(key));
   } else if constexpr (hashed_as_bytes<T>) {

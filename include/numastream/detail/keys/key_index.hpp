@@ -1,91 +1,78 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "numastream/detail/base/inline.hpp"
 
 namespace numastream::detail {
 
-void* allocate_table(std::size_t bytes, std::size_t alignment);
-void free_table(void* table, std::size_t bytes, std::size_t alignment) noexcept;
-
-/// Puts large tables on huge pages, since their accesses are scattered.
-template <class T>
-struct table_allocator {
-  using value_type = T;
-
-  table_allocator() = default;
-  template <class U>
-  table_allocator(const table_allocator<U>& /*other*/) noexcept {}
-
-  T* allocate(std::size_t count) { return static_cast<T*>(allocate_table(count * sizeof(T), alignof(T))); }
-  void deallocate(T* items, std::size_t count) noexcept { free_table(items, count * sizeof(T), alignof(T)); }
-  friend bool operator==(table_allocator, table_allocator) noexcept { return true; }
-};
-
-/// The size of a robin-map bucket for two 32-bit words. Only speed and estimates of memory depend on it.
-inline constexpr std::size_t bucket_bytes = 12;
-
-/// A robin-map table has no such call, but its end lies one step past the last of its evenly spaced buckets.
-NUMASTREAM_INLINE inline void prefetch_bucket(const auto& table, std::uint64_t hash) noexcept {
-  const std::size_t from_end = table.bucket_count() - (hash & (table.bucket_count() - 1));
-  const auto end = std::bit_cast<std::uintptr_t>(table.end());
-  __builtin_prefetch(reinterpret_cast<const void*>(end - (from_end * bucket_bytes)));
-}
-
-/// Finds keys in a vector that the caller keeps, in order of arrival.
+/// The library's one hash table. It numbers keys from 0 in order of arrival, and knows only their hashes, so it is
+/// compiled once for all key types. The caller keeps keys and values in arrays, by number.
 ///
-/// The flat table holds only hashes and positions, so it is compiled once for all key types. Keys with the same hash
-/// are chained outside it, which keeps a poor `std::hash` from making it grow without bound.
+///     slots    | 0 | 2 | 0 | 0 | 1 | 3 | 0 | 0 |    linear probing from the hash's leading bits; 0 is empty
+///     hashes   | - | h | h | h |                    by number, plus one
+///
+/// A small table is kept sparse, because each probe past the first is a mispredicted branch.
 class key_index {
  public:
   static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
 
-  key_index();
-  key_index(const key_index& other);
-  key_index(key_index&& other) noexcept;
-  key_index& operator=(const key_index& other);
-  key_index& operator=(key_index&& other) noexcept;
-  ~key_index();
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::uint64_t hash_of(std::size_t number) const noexcept { return hashes_[number + 1]; }
+  [[nodiscard]] std::size_t size_in_bytes() const noexcept {
+    return (slots_.size() * sizeof(std::uint32_t)) + (hashes_.size() * sizeof(std::uint64_t));
+  }
 
-  /// The position for which `matches(position)` holds, or `absent`.
+  /// The number that has this hash and for which `matches(number)` holds, or `absent`.
   template <class Matches>
   [[nodiscard]] NUMASTREAM_INLINE std::uint32_t find(std::uint64_t hash, const Matches& matches) const {
-    const auto head = heads_.find(static_cast<std::uint32_t>(hash));
-    std::uint32_t position = head == heads_.end() ? absent : head->second;
-    while (position != absent && !matches(position)) position = next_[position];
-    return position;
+    if (slots_.empty()) [[unlikely]]
+      return absent;
+    for (std::size_t slot = slot_of(hash);; slot = (slot + 1) & (slots_.size() - 1)) {
+      const std::uint32_t held = slots_[slot];
+      if (held == 0) [[unlikely]]
+        return absent;
+      if (hashes_[held] == hash && matches(held - 1)) [[likely]]
+        return held - 1;
+    }
   }
 
-  /// Starts loading the place where `find` will look.
-  NUMASTREAM_INLINE void prefetch(std::uint64_t hash) const noexcept { prefetch_bucket(heads_, hash); }
-  [[nodiscard]] std::size_t size_in_bytes() const noexcept {
-    return (heads_.bucket_count() * bucket_bytes) + (next_.capacity() * sizeof(std::uint32_t));
-  }
+  /// Gives the next number to a key that `find` did not find. It cannot fail after `reserve`.
+  std::uint32_t add(std::uint64_t hash);
+  /// Finds or adds a batch of keys that their hashes identify. No branch depends on whether one is new.
+  void insert(std::span<const std::uint64_t> hashes, std::uint32_t* numbers);
 
-  void reserve(std::size_t keys);
-  /// Grows a small table early, for one that is much used: each probe past the first is a mispredicted branch.
-  void keep_sparse();
-  /// Gives the next position to a key that `find` did not find.
-  void add(std::uint64_t hash);
-  /// Keeps the capacity.
-  void clear() noexcept;
+  /// True if it has outgrown the first-level cache, so that a batch should be prefetched.
+  [[nodiscard]] bool is_large() const noexcept { return size_ > 2048; }
+  /// Loads the slots of a batch, and guesses each key's number, which is `absent` if its slot is empty.
+  void prefetch(std::span<const std::uint64_t> hashes, std::uint32_t* guesses) const noexcept;
+
+  void reserve(std::size_t keys) {
+    if (keys > capacity_) grow(keys);
+  }
+  /// Empties it, for keys whose hashes agree in their first `shared_bits`. It keeps memory that was well used.
+  void clear(unsigned shared_bits = 0) noexcept;
+
+  /// The numbers by ascending hash, and then by arrival. They last until `scratch` changes.
+  std::span<std::uint32_t> in_hash_order(std::vector<std::uint32_t>& scratch) const;
 
  private:
-  struct as_is {
-    std::size_t operator()(std::uint32_t hash) const noexcept { return hash; }
-  };
+  [[nodiscard]] NUMASTREAM_INLINE std::size_t slot_of(std::uint64_t hash) const noexcept {
+    return (hash << shared_bits_) >> shift_;
+  }
+  void grow(std::size_t keys);
+  void place(std::uint32_t held) noexcept;
 
-  tsl::robin_map<std::uint32_t, std::uint32_t, as_is, std::equal_to<>,
-                 table_allocator<std::pair<std::uint32_t, std::uint32_t>>>
-      heads_;
-  std::vector<std::uint32_t> next_;
+  std::vector<std::uint32_t> slots_;
+  std::vector<std::uint64_t> hashes_;
+  std::uint32_t size_ = 0;
+  std::uint32_t capacity_ = 0;
+  std::uint16_t shared_bits_ = 0;  // These two are narrow so that no store to a state can alias them.
+  std::uint16_t shift_ = 0;
 };
 
 }  // namespace numastream::detail

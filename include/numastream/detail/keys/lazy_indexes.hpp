@@ -10,33 +10,33 @@
 
 namespace numastream::detail {
 
-/// A `key_index` for each partition of a map, built when it is first needed, since most maps are only iterated over.
-/// Any number of threads may find and build at once. Copies start empty.
+/// Finds keys in an array. Most maps are only iterated over, so an index is built when it is first needed, and for a
+/// large array in hash order only for one partition of it. Any number of threads may use it at once. Copies start
+/// empty.
 class lazy_indexes {
  public:
+  struct partition {
+    std::size_t start;  ///< The position of the key with number 0.
+    key_index index;
+  };
+
   lazy_indexes() noexcept = default;
   lazy_indexes(const lazy_indexes& /*other*/) noexcept {}
-  lazy_indexes(lazy_indexes&& other) noexcept : parts_(other.parts_.exchange(nullptr)) {}
+  lazy_indexes(lazy_indexes&& other) noexcept : partitions_(other.partitions_.exchange(nullptr)) {}
   lazy_indexes& operator=(lazy_indexes other) noexcept {
-    other.parts_ = parts_.exchange(other.parts_);
+    other.partitions_ = partitions_.exchange(other.partitions_);
     return *this;
   }
   ~lazy_indexes();
 
-  /// Null if it has not been built.
-  [[nodiscard]] const key_index* find(std::size_t part) const noexcept {
-    const indexes* const all = parts_.load(std::memory_order_acquire);
-    return all == nullptr ? nullptr : (*all)[part].load(std::memory_order_acquire);
-  }
-
-  /// Indexes the `keys` of one of `parts` partitions.
-  const key_index& build(std::size_t part, std::size_t parts, std::size_t keys,
-                         function_ref<std::uint64_t(std::size_t)> hash_at) const;
+  /// The partition that a key with this hash would be in, among `size` keys whose hashes are `hash_at(position)`.
+  [[nodiscard]] const partition& partition_for(std::uint64_t hash, std::size_t size, bool in_hash_order,
+                                               function_ref<std::uint64_t(std::size_t)> hash_at) const;
 
  private:
-  using indexes = std::vector<std::atomic<key_index*>>;
+  using partitions = std::vector<std::atomic<partition*>>;
 
-  mutable std::atomic<indexes*> parts_ = nullptr;
+  mutable std::atomic<partitions*> partitions_ = nullptr;
 };
 
 }  // namespace numastream::detail

@@ -15,6 +15,8 @@ class placed_memory {
   /// Room for `count` items of `size` bytes. Throws `error` when that overflows or cannot be mapped.
   placed_memory(std::size_t count, std::size_t size, std::size_t alignment, placement where,
                 const worker_layout& layout);
+  /// The same from the heap, wherever that is.
+  placed_memory(std::size_t count, std::size_t size, std::size_t alignment);
 
   placed_memory(placed_memory&& other) noexcept : held_(std::exchange(other.held_, {})) {}
   placed_memory& operator=(placed_memory&& other) noexcept {

@@ -2,42 +2,77 @@
 
 #include <atomic>
 #include <cstddef>
-#include <string>
-#include <string_view>
+#include <utility>
 
 #include "numastream/detail/machine/room.hpp"
 
 namespace numastream::detail {
 
 class run;
-struct memory_ledger;
 
-/// One stage's claim on the run's budget, which is divided evenly between the claims made so far.
-/// All of it is thread-safe, and meant for coarse updates. Only the destructor may be called after the run has ended.
+/// What one stage holds of the process's memory budget. The stages of all runs draw on that budget as they come, and
+/// each spills when it finds none left. It is thread-safe, meant for coarse updates, and may outlive its run.
 class memory_share {
  public:
   explicit memory_share(const run& owner);
+  memory_share(const memory_share&) = delete;
+  memory_share& operator=(const memory_share&) = delete;
+  /// Gives back whatever is still held.
+  ~memory_share();
 
-  /// This stage's bytes. They become fewer when another stage makes its claim.
+  /// The whole budget: the executor's, or else the default.
+  [[nodiscard]] std::size_t budget() const;
+  /// What this stage may hold now: the budget less what all others hold, but always enough to make progress.
   [[nodiscard]] std::size_t limit() const;
   /// Whether the stage may hold `total` bytes. For a small total that is cheaper than `limit`.
-  [[nodiscard]] bool allows(std::size_t total) const {
-    return (!chosen_ && total < unchecked_bytes) || total <= limit();
-  }
+  [[nodiscard]] bool allows(std::size_t total) const { return is_surely_small(total) || total <= limit(); }
+  /// The lesser of `wanted` and `budget() / parts`, which sizes buffers. It too is cheap for a small one.
+  [[nodiscard]] std::size_t at_most(std::size_t wanted, std::size_t parts) const;
 
-  void add(std::size_t size) noexcept { used_.fetch_add(size, std::memory_order_relaxed); }
-  void remove(std::size_t size) noexcept { used_.fetch_sub(size, std::memory_order_relaxed); }
+  void add(std::size_t size) noexcept;
+  void remove(std::size_t size) noexcept;
   [[nodiscard]] std::size_t used() const noexcept { return used_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool exceeded() const { return !allows(used()); }
 
+  /// Unmaps as many of the pools' idle slabs as the budget has no room for.
+  void trim_pools() const noexcept;
+
  private:
-  memory_ledger* ledger_;
+  [[nodiscard]] bool is_surely_small(std::size_t total) const noexcept {
+    return chosen_ == 0 && total < unchecked_bytes;
+  }
+
   std::size_t chosen_ = 0;   // The executor's budget, if it has one.
-  std::size_t sharers_ = 0;  // For an inner stream, which makes no claim: how many of it may run at once.
+  std::size_t sharers_ = 1;  // For an inner stream: how many of it may run at once.
   std::atomic<std::size_t> used_ = 0;
 };
 
-/// The budget of a run whose executor has none, at this moment.
+/// Bytes that count against a share for as long as this lives. Without a share it does nothing.
+class memory_charge {
+ public:
+  memory_charge() noexcept = default;
+  explicit memory_charge(memory_share* share, std::size_t size = 0) noexcept : share_(share) { set(size); }
+  memory_charge(memory_charge&& other) noexcept : share_(other.share_), size_(std::exchange(other.size_, 0)) {}
+  memory_charge& operator=(memory_charge&& other) noexcept {
+    set(0);
+    share_ = other.share_;
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
+  ~memory_charge() { set(0); }
+
+  void set(std::size_t size) noexcept {
+    if (share_ == nullptr || size == size_) return;
+    size > size_ ? share_->add(size - size_) : share_->remove(size_ - size);
+    size_ = size;
+  }
+
+ private:
+  memory_share* share_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// The budget of executors that have none.
 std::size_t default_budget();
 
 }  // namespace numastream::detail

@@ -33,10 +33,6 @@ class turn {
   [[nodiscard]] bool ends_input() const noexcept { return ends_stream() || reason_ == flush::failure; }
   /// True if more of this block may follow.
   [[nodiscard]] bool is_midway() const noexcept { return reason_ == flush::midway; }
-  /// True if a block ends after them: this one, or an earlier one whose elements came late.
-  [[nodiscard]] bool ends_a_block() const noexcept {
-    return !is_midway() || (at_.late_ends != nullptr && at_.late_ends->is_passing);
-  }
   [[nodiscard]] const block& at() const noexcept { return at_; }
 
  private:

@@ -67,6 +67,12 @@ using value_of = typename N::output::value;
 template <class N>
 concept offers_spans = requires(const N& node, std::size_t position) { node.span_of(position, position); };
 
+/// Of two wishes for a round's size, where `endless` is none. A round that is too large spills, which is slow, while
+/// `distinct` in rounds that are too small takes quadratic time.
+constexpr std::size_t larger_wish(std::size_t a, std::size_t b) noexcept {
+  return a == endless || b == endless ? std::min(a, b) : std::max(a, b);
+}
+
 template <node Node>
 std::size_t round_size(const Node& node) {
   if constexpr (Node::shape.needs_rounds) {
@@ -203,13 +209,13 @@ void execute_round(Node& node, rounds& round, run::block_work work) {
   round.execute(locator_of(node), work);
 }
 
-/// Runs `work` on this rank's blocks of a node that has been opened, in rounds of at most `most_blocks()` over all
-/// ranks, and calls `after_round` on the driving thread when each is done.
+/// Runs `work` on this rank's blocks of a node that has been opened, in rounds of `most_blocks()` over all ranks
+/// unless the node has a wish, and calls `after_round` on the driving thread when each is done.
 template <node Node>
 void execute(Node& node, const run& owner, const block_plan& plan, run::block_work work,
              function_ref<std::size_t()> most_blocks, function_ref<void(rounds&)> after_round) {
   rounds round = rounds_of(node, owner, plan);
-  while (round.next(std::min(most_blocks(), detail::round_size(node)))) {
+  while (round.next(detail::round_size(node) != endless ? detail::round_size(node) : most_blocks())) {
     detail::settle(node, round, round.positions());
     round.finish(locator_of(node), work);
     after_round(round);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -8,199 +9,115 @@
 #include <span>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
-#include "numastream/detail/memory/room_watch.hpp"
-#include "numastream/detail/pipeline/holding.hpp"
-#include "numastream/detail/pipeline/vectorise.hpp"
-#include "numastream/detail/schedule/turnstile.hpp"
+#include "numastream/detail/memory/page_list.hpp"
+#include "numastream/detail/memory/page_writer.hpp"
+#include "numastream/detail/pipeline/growing_array.hpp"
+#include "numastream/detail/pipeline/node.hpp"
+#include "numastream/placed_array.hpp"
 
 namespace numastream::detail {
 
-/// Where one worker's output for one block lies, or a part of that.
-struct staged_piece {
-  std::size_t block = 0;
-  std::size_t sequence = 0;
-  void* data = nullptr;
-  std::size_t size = 0;
-  std::size_t offset = 0;  ///< In the whole result.
-};
-
-/// Puts the pieces in encounter order and sets their offsets. Returns the size of the whole.
-std::size_t arrange(std::vector<staged_piece>& pieces);
-
-/// A result that is written once, in encounter order, into address space for the most that it could hold.
-/// Only the pages that it reaches become memory. Its elements are copied as bytes.
-class growing_array {
- public:
-  /// Takes no room if staging is the better way: for a small result, a bound that might not fit, or a machine with
-  /// several nodes, where a page's place depends on the final size.
-  growing_array(std::size_t most, std::size_t element_size, std::size_t alignment, std::optional<placement> where,
-                const run& owner);
-
-  [[nodiscard]] bool has_room() const noexcept { return memory_.data() != nullptr; }
-  /// Waits for the block's turn only to learn where its pieces go.
-  void append(const block& at, std::span<const staged_piece> pieces) noexcept;
-
-  [[nodiscard]] std::size_t size() const noexcept { return bytes_ / element_size_; }
-  [[nodiscard]] placed_memory finish() noexcept;
-
- private:
-  placed_memory memory_;
-  std::size_t element_size_;
-  std::size_t room_ = 0;
-  std::size_t bytes_ = 0;
-  turnstile order_;
-};
-
-/// One worker's output, in chunks on its own node that never move.
-template <class T>
-class staging_lane {
- public:
-  staging_lane() = default;
-  staging_lane(staging_lane&&) noexcept = default;
-  staging_lane& operator=(staging_lane&&) = delete;
-  ~staging_lane() {
-    if (start_ != next_) std::destroy(start_, next_);
-    for (const staged_piece& piece : pieces) std::destroy_n(static_cast<T*>(piece.data), piece.size);
-  }
-
-  /// Adds the elements of a block.
-  template <node Node>
-  bool fill(Node& node, const block& at, const run& owner) {
-    const auto add_one = [&](reference_of<Node> item) NUMASTREAM_INLINE {
-      reserve(1, at, owner);
-      put(next_, static_cast<reference_of<Node>>(item));
-      detail::watch_room_for(*next_++, owner);
-      return true;
+/// Adds the elements of a block to a writer of `T`s.
+template <class T, node Node, class Writer>
+bool write_block(Node& node, const block& at, Writer& writer) {
+  using reference = reference_of<Node>;
+  const auto add_one = [&](reference item) NUMASTREAM_INLINE {
+    writer.add(static_cast<reference>(item));
+    return true;
+  };
+  if constexpr (std::is_trivially_destructible_v<T> && !has_page_text<T>) {
+    const auto add_burst = [&](std::size_t lo, std::size_t hi, const auto& loop) {
+      bool more = true;
+      for (std::size_t count = 0; more && lo < hi; lo += count) {
+        count = std::min(hi - lo, 1 + (4096 / sizeof(T)));
+        T* next = writer.reserve(count);
+        const auto add = [&](reference item) NUMASTREAM_INLINE {
+          ::new (static_cast<void*>(next)) T(static_cast<reference>(item));
+          ++next;
+          return true;
+        };
+        more = loop(add, lo, lo + count);
+        writer.end_at(next);
+      }
+      return more;
     };
-    if constexpr (std::is_trivially_destructible_v<T>) {
-      const auto add_burst = [&](std::size_t lo, std::size_t hi, const auto& loop) {
-        bool more = true;
-        while (more && lo < hi) {
-          const std::size_t count = std::min(hi - lo, 1 + (8192 / sizeof(T)));
-          reserve(count, at, owner);
-          appender<staging_lane, T> end(*this, next_);
-          const auto add = [&](reference_of<Node> item) NUMASTREAM_INLINE {
-            end.add(static_cast<reference_of<Node>>(item));
-            return true;
-          };
-          more = loop(add, lo, lo + count);
-          lo += count;
-        }
-        return more;
-      };
-      return push_block(node, at, with_bursts(add_one, add_burst));
-    } else {
-      return push_block(node, at, add_one);
-    }
+    return push_block(node, at, with_bursts(add_one, add_burst));
+  } else {
+    return push_block(node, at, add_one);
   }
+}
 
-  void end_piece(const block& at) {
-    if (next_ == start_) return;
-    pieces.push_back({.block = at.index,
-                      .sequence = pieces.size(),
-                      .data = start_,
-                      .size = static_cast<std::size_t>(next_ - start_)});
-    start_ = next_;
-  }
+/// Has the workers call `move_page(index)` for each page, near its place in `array`. If one throws, this destroys what
+/// the others have put there.
+void move_pages_to(void* array, const page_list& pages, function_ref<void(std::size_t)> move_page);
 
-  /// Forgets the pieces, which need no destruction, and fills the last chunk again.
-  void rewind() noexcept {
-    pieces.clear();
-    if (!chunks_.empty()) start_ = next_ = static_cast<T*>(chunks_.back().data());
-  }
-
-  std::vector<staged_piece> pieces;
-
- private:
-  friend class appender<staging_lane, T>;
-
-  template <class Reference>
-  NUMASTREAM_INLINE static void put(T* place, Reference&& item) {
-    ::new (static_cast<void*>(place)) T(std::forward<Reference>(item));
-  }
-  NUMASTREAM_INLINE void end_at(T* end) noexcept { next_ = end; }
-
-  NUMASTREAM_INLINE void reserve(std::size_t count, const block& at, const run& owner) {
-    if (static_cast<std::size_t>(end_ - next_) < count) [[unlikely]]
-      grow(count, at, owner);
-  }
-
-  [[gnu::noinline]] void grow(std::size_t count, const block& at, const run& owner) {
-    end_piece(at);
-    const std::size_t bytes = std::size_t{4096} << std::min<std::size_t>(2 * chunks_.size(), 13);
-    const std::size_t capacity = std::max(count, bytes / sizeof(T));
-    start_ = next_ = static_cast<T*>(chunks_.emplace_back(owner.allocate<T>(capacity, placement::caller)).data());
-    end_ = next_ + capacity;
-  }
-
-  std::vector<placed_memory> chunks_;
-  T* start_ = nullptr;
-  T* next_ = nullptr;
-  T* end_ = nullptr;
-};
-
-/// All the output of a stream whose length is not known beforehand, ready to be moved once.
-template <class T>
+/// A result whose length is not known beforehand, in pages on the workers' nodes, from which it is moved once.
+/// With `Travels`, its pages can go to other ranks.
+template <class T, bool Travels = false>
 class staging {
  public:
-  /// With a `direct` array, each block's output moves on there and nothing stays here.
+  using writer = page_writer<T, one_partition, Travels>;
+
+  explicit staging(const run& owner)
+      : share_(owner), pages_({kinds, "", page_store::role::result}, share_, owner), writers_(owner) {}
+
+  writer& writer_of(std::size_t seat) { return writers_.of(seat, pages_, seat); }
+
+  /// Runs a node that has been opened. With a `direct` array, each block's output moves on there and none stays here.
   template <node Node>
-  staging(Node& node, const extent& positions, const run& owner, growing_array* direct = nullptr) : lanes_(owner) {
+  void fill(Node& node, const extent& positions, const run& owner, growing_array* direct = nullptr) {
     const bool ordered = direct != nullptr || needs_order<Node>(positions);
     const block_plan plan = owner.plan(positions, ordered ? block_order::in_order : block_order::joined).hurry();
     execute(node, owner, plan, [&](const block& at) {
-      staging_lane<T>& lane = lanes_[at.seat];
-      const bool more = lane.fill(node, at, owner);
-      lane.end_piece(at);
+      writer& own = writer_of(at.seat);
+      own.begin_block(at);
+      const bool more = write_block<T>(node, at, own);
       if (direct != nullptr) {
-        direct->append(at, lane.pieces);
-        lane.rewind();
+        own.close();
+        direct->append(at, std::exchange(pages_.pages_of(at.seat), {}));
       }
       return more;
     });
-    for (std::size_t seat = 0; seat < lanes_.size(); ++seat) {
-      pieces_.insert(pieces_.end(), lanes_[seat].pieces.begin(), lanes_[seat].pieces.end());
-    }
-    size_ = arrange(pieces_);
+    seal();
   }
 
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  /// Ends the writing. Collective if it `Travels`.
+  void seal() {
+    finish_writers(writers_);
+    Travels ? pages_.seal_on_every_rank() : pages_.seal();
+  }
 
-  /// Calls `visit(span)` for the stretches that make up `[lo, hi)`, in order.
-  template <class Visit>
-  void visit(std::size_t lo, std::size_t hi, Visit&& visit) const {
-    auto piece = std::partition_point(pieces_.begin(), pieces_.end(),
-                                      [lo](const staged_piece& each) { return each.offset + each.size <= lo; });
-    for (; lo < hi; ++piece) {
-      const std::size_t count = std::min(hi, piece->offset + piece->size) - lo;
-      visit(std::span<T>(static_cast<T*>(piece->data) + (lo - piece->offset), count));
-      lo += count;
-    }
+  [[nodiscard]] std::size_t size() const noexcept { return pages_.size(); }
+  [[nodiscard]] const page_list& pages() const noexcept { return pages_; }
+
+  /// Calls `take(items)` for a page and frees it, so that the result can grow into its memory.
+  template <class Take>
+  void take_page(std::size_t index, const Take& take) {
+    page_reader reader;
+    take(pages_.read(index, reader).template as<T>());
+    pages_.release(index);
+  }
+
+  /// Moves the elements into an array, with all workers.
+  placed_array<T> to_array(std::optional<placement> where = std::nullopt) {
+    placed_memory memory = pages_.owner().template allocate<T>(size(), where);
+    T* const out = static_cast<T*>(memory.data());
+    const auto move_page = [&](std::size_t index) {
+      take_page(index, [&](std::span<T> items) {
+        std::uninitialized_move(items.begin(), items.end(), out + pages_.start_of(index));
+      });
+    };
+    move_pages_to(out, pages_, move_page);
+    return {std::move(memory), size()};
   }
 
  private:
-  per_seat<staging_lane<T>> lanes_;
-  std::vector<staged_piece> pieces_;
-  std::size_t size_ = 0;
-};
+  static constexpr std::array kinds{&codec_of<T, Travels>};
 
-/// Staged elements, as an indexed source that gives them away.
-template <class T>
-struct staged_node : source {
-  using output = element<T&&>;
-
-  template <class Sink>
-  bool push(const block& /*at*/, std::size_t lo, std::size_t hi, Sink&& sink) const {
-    staged.visit(lo, hi, [&](std::span<T> items) {
-      for (T& item : items) sink(std::move(item));
-    });
-    return true;
-  }
-  [[nodiscard]] extent open(const run& /*owner*/) const { return {.size = staged.size()}; }
-
-  const staging<T>& staged;
+  memory_share share_;
+  page_list pages_;
+  made_per_seat<writer> writers_;
 };
 
 }  // namespace numastream::detail

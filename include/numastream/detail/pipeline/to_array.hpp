@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "numastream/detail/memory/room_watch.hpp"
 #include "numastream/detail/pipeline/staging.hpp"
+#include "numastream/detail/pipeline/vectorise.hpp"
 #include "numastream/error.hpp"
 #include "numastream/placed_array.hpp"
 
@@ -39,7 +41,10 @@ void construct_at_positions(T* out, Node& node, const extent& positions, const r
         try {
           node.push(at, lo, hi, [&](reference_of<Node> item) NUMASTREAM_INLINE {
             ::new (static_cast<void*>(next)) T(static_cast<reference_of<Node>>(item));
-            detail::watch_room_for(*next++, owner);
+            [[maybe_unused]] const T& built_one = *next++;
+            if constexpr (needs_cleanup) {
+              if (!owner.is_internal()) detail::note_owned_by(built_one);  // An internal run only moves elements.
+            }
             return true;
           });
         } catch (...) {
@@ -70,10 +75,10 @@ placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> 
   } else {
     constexpr bool bounded_bytes = Node::shape.at_most_one && std::is_trivially_copyable_v<T>;
     growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, owner);
-    const staging<T> staged(node, positions, owner, direct.has_room() ? &direct : nullptr);
+    staging<T> staged(owner);
+    staged.fill(node, positions, owner, direct.has_room() ? &direct : nullptr);
     if (direct.has_room()) return {direct.finish(), direct.size()};
-    staged_node<T> pieces{{}, staged};
-    return to_array<T>(pieces, owner.internal(), where);
+    return staged.to_array(where);
   }
 }
 
@@ -86,11 +91,13 @@ std::vector<T> to_vector(Node& node, const run& owner) {
   const extent positions = node.open(owner);
   require_an_end<Node>(positions);
   std::vector<T> result;
-  const auto reserve = [&](std::size_t size) {
+  const auto reserve = [&](std::size_t size, [[maybe_unused]] bool touches = true) {
     if (size > result.max_size()) throw error(std::to_string(size) + " elements do not fit in a std::vector");
     require_room(size * sizeof(T), "to_vector");
     result.reserve(size);
-    if constexpr (!std::same_as<T, bool>) prepare_pages(result.data(), size * sizeof(T), owner);
+    if constexpr (!std::same_as<T, bool>) {
+      if (touches) prepare_pages(result.data(), size * sizeof(T), owner);
+    }
   };
   if constexpr (Node::shape.indexed() && plain && std::is_trivially_default_constructible_v<T>) {
     reserve(positions.size);
@@ -104,15 +111,19 @@ std::vector<T> to_vector(Node& node, const run& owner) {
         return result;
       }
     }
-    const staging<T> staged(node, positions, owner);
-    reserve(staged.size());
-    staged.visit(0, staged.size(), [&](std::span<T> items) {
-      if constexpr (plain) {
-        result.insert(result.end(), items.begin(), items.end());
-      } else {
-        for (T& item : items) result.push_back(std::move(item));
-      }
-    });
+    staging<T> staged(owner);
+    staged.fill(node, positions, owner);
+    // Unless memory is plentiful, the vector's pages are touched only as the staged ones are freed.
+    reserve(staged.size(), staged.pages().share().allows(2 * staged.size() * sizeof(T)));
+    for (std::size_t index = 0; index < staged.pages().page_count(); ++index) {
+      staged.take_page(index, [&](std::span<T> items) {
+        if constexpr (plain) {
+          result.insert(result.end(), items.begin(), items.end());
+        } else {
+          for (T& item : items) result.push_back(std::move(item));
+        }
+      });
+    }
   }
   return result;
 }

@@ -20,14 +20,6 @@ struct checkpoint {
   const checkpoint* downstream;
 };
 
-/// Lets a stage that hands on the elements of several blocks in one say where each ended. A terminal whose result
-/// depends on where blocks end, as a floating-point reduction does, then gives the same bits as if they had come on
-/// time.
-struct late_block_ends {
-  function_ref<bool()> tell_terminal;  ///< False if it wants no more.
-  bool is_passing = false;             ///< True while the stages before the terminal are flushed for it.
-};
-
 /// The first block of the run that is no longer wanted. A part of a pipeline that can end on its own adds one.
 struct cutoff {
   std::atomic<std::size_t> block{std::numeric_limits<std::size_t>::max()};
@@ -56,7 +48,6 @@ struct block {
   detail::pace* pace = nullptr;
   detail::meter* meter = nullptr;  ///< Null unless the run is measured.
   const checkpoint* checkpoints = nullptr;
-  detail::late_block_ends* late_ends = nullptr;  ///< Null if the terminal does not care.
 
   /// False once the run has failed, or has been cut short before this block.
   [[nodiscard]] bool wanted() const noexcept {
@@ -87,15 +78,6 @@ struct block {
       if (!next->flush()) return false;
     }
     return wanted();
-  }
-
-  /// Says that the elements handed on so far were the last of an earlier block. False if no more are wanted.
-  [[nodiscard]] bool end_late_block() const {
-    if (late_ends == nullptr) return true;
-    const bool was_passing = std::exchange(late_ends->is_passing, true);
-    const bool more = flush_downstream();
-    late_ends->is_passing = was_passing;
-    return more && late_ends->tell_terminal();
   }
 
   /// Tells the meter about memory that a source has just read. It must stay mapped until the run ends.

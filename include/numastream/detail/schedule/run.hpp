@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,9 +9,12 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
+#include <utility>
 #include "numastream/detail/base/function_ref.hpp"
 #include "numastream/detail/machine/placed_memory.hpp"
 #include "numastream/detail/machine/room.hpp"
+#include "numastream/detail/machine/slab.hpp"
 #include "numastream/detail/schedule/block_plan.hpp"
 #include "numastream/detail/schedule/supervision.hpp"
 #include "numastream/executor.hpp"
@@ -50,12 +52,6 @@ struct run_settings {
   void complete_from(const run_settings& other);
 };
 
-/// What the stages of one run know of their common budget.
-struct memory_ledger {
-  std::atomic<std::size_t> claims = 0;
-  std::atomic<std::size_t> budget = 0;  ///< Zero until somebody needs to know.
-};
-
 /// One call of a terminal: one pass over the blocks, after one for each barrier.
 class run {
  public:
@@ -81,7 +77,6 @@ class run {
   [[nodiscard]] rank_link* ranks() const noexcept { return ranks_; }
   [[nodiscard]] bool is_internal() const noexcept { return internal_; }
   [[nodiscard]] bool measured() const noexcept { return measured_; }
-  [[nodiscard]] memory_ledger& ledger() const noexcept { return *ledger_; }
 
   [[nodiscard]] stop_check stop() const noexcept;
   /// Lets a source count the progress of the next pass itself, from its `open`.
@@ -97,12 +92,18 @@ class run {
   void execute(const block_plan& blocks, locator home_of, block_work work) const;
   /// Runs `task(i)` for each `i` below `count`, as an internal pass.
   void for_each_task(std::size_t count, function_ref<void(std::size_t)> task) const;
+  /// The same for `task(i, seat)`.
+  void for_each_task(std::size_t count, function_ref<void(std::size_t, std::size_t)> task) const;
 
   /// Room for `count` elements, placed as the executor says unless `where` is given.
   template <class T>
   [[nodiscard]] placed_memory allocate(std::size_t count, std::optional<placement> where = std::nullopt) const {
     if (count <= endless / 2 / sizeof(T)) require_room(count * sizeof(T), "keeping a stream's elements");
     return {count, sizeof(T), alignof(T), placement_for(where), layout()};
+  }
+  /// Scratch memory on the calling worker's node, unless the process's memory policy says otherwise.
+  [[nodiscard]] slab allocate_slab(std::size_t bytes) const {
+    return {bytes, placement_for(placement::caller), layout()};
   }
 
  private:
@@ -125,8 +126,6 @@ class run {
   std::unique_ptr<supervisor> own_supervisor_;
   supervisor* supervisor_;  // Internal runs share their outer run's.
   mutable std::vector<std::function<void()>> end_actions_;
-  memory_ledger own_ledger_;
-  memory_ledger* ledger_ = &own_ledger_;  // Internal runs share this too.
 };
 
 /// One `T` for each seat of a run, on cache lines of its own. Copies start empty.
@@ -152,6 +151,33 @@ class per_seat {
   };
 
   std::vector<slot> slots_;
+};
+
+/// A `T` for each seat that asks for one. Its own worker makes it, so it lies on that worker's node.
+template <class T>
+class made_per_seat {
+ public:
+  explicit made_per_seat(const run& owner) : made_(owner.seats()) {}
+
+  /// The seat's own, which is made from `args` if it has none.
+  template <class... Args>
+  T& of(std::size_t seat, Args&&... args) {
+    if (!made_[seat]) made_[seat] = std::make_unique<padded>(std::forward<Args>(args)...);
+    return made_[seat]->value;
+  }
+  /// Null if the seat has none.
+  [[nodiscard]] T* find(std::size_t seat) const noexcept { return made_[seat] ? &made_[seat]->value : nullptr; }
+  [[nodiscard]] std::size_t size() const noexcept { return made_.size(); }
+  void clear() noexcept { std::fill(made_.begin(), made_.end(), nullptr); }
+
+ private:
+  struct alignas(64) alignas(T) padded {
+    template <class... Args>
+    explicit padded(Args&&... args) : value(std::forward<Args>(args)...) {}
+    T value;
+  };
+
+  std::vector<std::unique_ptr<padded>> made_;
 };
 
 }  // namespace numastream::detail

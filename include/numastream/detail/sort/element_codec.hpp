@@ -54,6 +54,6 @@ consteval element_codec make_codec() {
 }
 
 template <class T>
-inline constexpr element_codec codec_of = make_codec<T>();
+inline constexpr element_codec element_codec_of = make_codec<T>();
 
 }  // namespace numastream::detail

@@ -3,21 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <tuple>
-#include <type_traits>
 #include <utility>
 
+#include "numastream/detail/memory/codec.hpp"
 #include "numastream/detail/schedule/run.hpp"
 #include "numastream/placed_array.hpp"
 
 // The part of sorting that needs no more of a type than its size, and so is compiled once.
 namespace numastream::detail {
-
-/// True if copying a `T`'s bytes moves it.
-template <class T>
-inline constexpr bool is_record = std::is_trivially_move_constructible_v<T> && std::is_trivially_destructible_v<T>;
-template <class... Ts>
-inline constexpr bool is_record<std::tuple<Ts...>> = (is_record<Ts> && ...);
 
 /// Beyond this it is faster to sort the addresses of records, and to move each once.
 inline constexpr std::size_t largest_sorted_record = 128;

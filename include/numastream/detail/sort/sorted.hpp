@@ -88,7 +88,7 @@ struct sorted_node {
         use({.places = sorted_addresses<item>(in, less, alone).data()});
       }
     };
-    sort_rules rules{codec_of<item>, working, compare, sort_run};
+    sort_rules rules{element_codec_of<item>, working, compare, sort_run};
     if constexpr (std::same_as<item, std::string> && std::same_as<Less, by_key<std::identity>>) {
       rules.for_merging = &text_merging_rules(less.order);
     }

@@ -1,192 +1,292 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
+#include <mutex>
 #include <optional>
-#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/keys/candidates.hpp"
-#include "numastream/detail/memory/budget.hpp"
+#include <atomic>
+#include "numastream/detail/exchange/round_size.hpp"
+#include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/pipeline/gate.hpp"
-#include "numastream/detail/pipeline/kept_key.hpp"
-#include "numastream/detail/pipeline/spilled_element.hpp"
-#include "numastream/detail/stages/deferred_keys.hpp"
-#include "numastream/detail/stages/seen_keys.hpp"
+#include "numastream/detail/stages/distinct_round.hpp"
 
 namespace numastream::detail {
 
-/// The keys seen so far are split by hash over the gate's lanes. Blocks follow each other from lane to lane, so as many
-/// of them insert at once as there are lanes, and each key is still met in encounter order.
-template <class E, class Key>
+/// `distinct` as a gate: blocks take turns at one table. That hands each element on at once, as live input needs.
+template <class E, class Key, bool InPlace>
 struct distinct_rule : gate_rule<E> {
   using key_type = kept_key_t<Key, E>;
   static_assert(check_hashable<key_type>());
-  using key_set = seen_set<key_type>;
-  static constexpr std::size_t lanes = 32;
-  // Until so many keys have come, the first lane guards all tables, and blocks pass one turnstile and not each.
-  static constexpr std::size_t most_in_one_lane = 8192;
+  using round_type = distinct_round<E, key_type, InPlace>;
+  static constexpr bool can_spill = seen_keys<key_type>::can_spill && paged_elements<E>::can_spill;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
+  struct shared {
+    explicit shared(const run& outer) : share(outer), owner(outer.internal()), seen(share, owner), recent(outer) {}
+
+    memory_share share;
+    run owner;
+    seen_keys<key_type> seen;
+    per_seat<recent_keys<key_type>> recent;
+    std::size_t expected_keys = endless;
+    // For blocks that come after the table has outgrown the budget, and before the next round.
+    std::optional<distinct_round<E, key_type, false>> backlog;
+    std::optional<typename distinct_round<E, key_type, false>::intake> backlog_intake;
+    std::size_t longest_backlog = 4096;
+  };
+
+  /// The held elements that may be firsts.
   struct scratch {
-    std::vector<std::uint64_t> words;  ///< For each held element, its integer key or its key's hash.
-    candidates maybe_first;
+    std::vector<std::uint64_t> hashes;
+    std::vector<std::size_t> indices;
   };
 
-  struct alignas(64) lane_state {
-    key_set seen;
-    std::size_t counted_bytes = 0;
-  };
+  void open(const run& owner) { state = std::make_shared<shared>(owner); }
 
-  struct shared_state {
-    explicit shared_state(const run& of) : owner(of), memory(of) {}
-
-    std::array<lane_state, lanes> by_lane;
-    const run& owner;
-    memory_share memory;
-    // The first lane guards these.
-    std::optional<deferred_keys> deferred;
-    std::size_t keys_in_one_lane = 0;
-    std::size_t drains = 0;
-    std::size_t resolved_at = 0;
-    bool block_is_begun = false;  ///< Some of the current block has been handed on, so the rest must not come late.
-  };
-
-  void open(const run& owner) { shared = std::make_shared<shared_state>(owner); }
-
-  // A key that may throw must do so at its own element, since those before it may end the stream.
-  static constexpr bool keys_may_wait = integer_key<key_type> && std::is_nothrow_invocable_v<const Key&, looked_at<E>>;
-
-  NUMASTREAM_INLINE std::uint64_t word_of(looked_at<E> item) const {
-    if constexpr (integer_key<key_type>) {
-      return static_cast<std::uint64_t>(detail::call(key_of, item));
-    } else {
-      return detail::hash_key(detail::call(key_of, item));
-    }
+  bool drain(auto& held, scratch& candidates, const turn& order, auto& sink) {
+    // It waits, since an element before it may yet end the stream.
+    const std::exception_ptr failure = find_candidates(held, candidates, order.at());
+    if (!order.enter()) return false;
+    const bool more = state->seen.is_partitioned() ? defer(held, candidates, order, failure != nullptr, sink)
+                                                   : insert(held, candidates, order, failure != nullptr, sink);
+    if (more && failure) std::rethrow_exception(failure);
+    return more;
   }
 
-  NUMASTREAM_INLINE bool admit([[maybe_unused]] scratch& notes, [[maybe_unused]] looked_at<E> item) const {
-    if constexpr (!keys_may_wait) notes.words.push_back(word_of(item));
-    return true;
-  }
-
-  void find_candidates(auto& held, scratch& notes) const {
-    if constexpr (keys_may_wait) {
-      notes.words.resize(held.size());
-      std::uint64_t* const words = notes.words.data();
-      for (std::size_t i = 0, size = held.size(); i < size; ++i) {
-        auto&& item = held[i];
-        words[i] = word_of(item);
+  std::exception_ptr find_candidates(auto& held, scratch& candidates, const block& at) const {
+    recent_keys<key_type>& recent = state->recent[at.seat];
+    const bool is_alone = state->recent.size() == 1;
+    recent.begin_block(at);
+    candidates.hashes.clear();
+    candidates.indices.clear();
+    try {
+      for (std::size_t index = 0, size = held.size(); index < size; ++index) {
+        auto&& item = held[index];
+        const auto& key = detail::call(key_of, item);
+        if (!is_alone && recent.is_repeat(key)) continue;
+        candidates.indices.push_back(index);
+        candidates.hashes.push_back(detail::hash_key(key));
       }
+    } catch (...) {
+      candidates.indices.resize(candidates.hashes.size());
+      return std::current_exception();
     }
-    // There is a word too many if holding the last element threw.
-    const std::span<const std::uint64_t> words(notes.words.data(), held.size());
-    integer_key<key_type> ? notes.maybe_first.from_integers(words, lanes) : notes.maybe_first.from_hashes(words, lanes);
-    if constexpr (!keys_may_wait) notes.words.clear();
+    return nullptr;
   }
 
-  bool drain(auto& held, scratch& notes, const turn& order, auto& sink) {
-    find_candidates(held, notes);
-    const auto key_at = [&](std::size_t place, const auto& action) NUMASTREAM_INLINE {
-      auto&& item = held[place];
+  bool insert(auto& held, scratch& candidates, const turn& order, bool is_failing, auto& sink) {
+    std::size_t* const indices = candidates.indices.data();
+    std::size_t firsts = 0;
+    const auto with_key = [&](std::size_t i, const auto& action) NUMASTREAM_INLINE {
+      auto&& item = held[indices[i]];
       action(detail::call(std::as_const(key_of), item));
     };
-    if (!order.enter()) return false;
-    ++shared->drains;
-    // The tables of all lanes double at about the same time.
-    const bool in_memory = !shared->deferred && shared->memory.allows(2 * shared->memory.used());
-    if (!in_memory) return defer(held, notes.maybe_first, order, key_at, sink);
-    shared->block_is_begun = !order.ends_a_block();
-    if (!insert(notes.maybe_first, order, key_at)) return false;
-    const std::span<const std::uint32_t> firsts = notes.maybe_first.firsts();
-    return emit_each(order, firsts.size(), [&](std::size_t i) NUMASTREAM_INLINE { return sink(held[firsts[i]]); });
+    state->seen.insert(candidates.hashes, with_key, [&](std::size_t i, bool is_new) NUMASTREAM_INLINE {
+      indices[firsts] = indices[i];
+      firsts += is_new ? 1 : 0;
+    });
+    keep_to_budget();
+    if (!is_failing) order.leave();
+    return emit_each(order, 0, firsts, sink,
+                     [&](auto& near, std::size_t i) NUMASTREAM_INLINE { return near(held[indices[i]]); });
   }
 
-  bool insert(candidates& keys, const turn& order, const auto& key_at) {
-    const bool one_lane = shared->keys_in_one_lane < most_in_one_lane;
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      if (!one_lane && !order.enter(lane)) return false;
-      if (const key_batch mine = keys.of_lane(lane); !mine.hashes.empty()) {
-        auto& [seen, counted_bytes] = shared->by_lane[lane];
-        seen.insert_all(mine, key_at);
-        if (const std::size_t size = seen.size_in_bytes(); size > counted_bytes + 4096) {
-          shared->memory.add(size - std::exchange(counted_bytes, size));
-        }
+  void keep_to_budget() {
+    memory_share& share = state->share;
+    if (share.allows(3 * share.used())) return;  // A table takes that much while it grows.
+    if constexpr (can_spill) {
+      state->seen.partition(state->expected_keys);
+    } else if (share.used() > share.budget()) {
+      using blamed = std::conditional_t<seen_keys<key_type>::can_spill, typename E::value, key_type>;
+      refuse_to_spill<blamed>("distinct", share.budget());
+    }
+  }
+
+  // The block is a round of its own, or if it goes on and on, rounds that double.
+  [[gnu::noinline]] bool defer([[maybe_unused]] auto& held, [[maybe_unused]] const scratch& candidates,
+                               const turn& order, bool is_failing, [[maybe_unused]] auto& sink) {
+    if constexpr (can_spill) {
+      auto& backlog = state->backlog;
+      auto& intake = state->backlog_intake;
+      if (!backlog) intake.emplace(backlog.emplace(state->seen, 1U, state->share, state->owner), 0U, 0U);
+      for (const std::size_t index : candidates.indices) {
+        auto&& item = held[index];
+        intake->add(detail::call(std::as_const(key_of), item), static_cast<typename E::reference>(item));
       }
-      if (!one_lane) order.leave(lane);
+      if (order.is_midway() && !is_failing && intake->size() < state->longest_backlog) return true;
+      state->longest_backlog = std::max(state->longest_backlog, 2 * intake->size());
+      intake.reset();
+      backlog->resolve(order.ends_input());
+      if (!backlog->emit(0, order.at(), sink)) return false;
+      backlog.reset();
     }
-    if (one_lane) {
-      if (!order.is_midway()) shared->keys_in_one_lane += keys.places().size();
-      shared->keys_in_one_lane < most_in_one_lane ? order.leave() : leave_all(order);
-    }
+    if (!is_failing) order.leave();
     return true;
-  }
-
-  static void leave_all(const turn& order) noexcept {
-    for (std::size_t lane = lanes; lane-- > 0;) order.leave(lane);
-  }
-
-  // From here on there is one lane again.
-  [[gnu::noinline]] bool defer(auto& held, const candidates& keys, const turn& order, const auto& key_at, auto& sink) {
-    if constexpr (!spillable<key_type>) {
-      refuse_to_spill<key_type>("distinct", shared->memory.limit());
-    } else if constexpr (!spilled_element<E>::possible) {
-      refuse_to_spill<typename E::value>("distinct", shared->memory.limit());
-    } else {
-      if (!shared->deferred) {
-        for (std::size_t lane = 1; lane < lanes && shared->keys_in_one_lane >= most_in_one_lane; ++lane) {
-          if (!order.enter(lane)) return false;
-        }
-        move_keys_to_disk();
-      }
-      bytes key;
-      bytes element;
-      for (std::size_t i = 0; i < keys.places().size(); ++i, key.clear(), element.clear()) {
-        const std::size_t place = keys.places()[i];
-        key_at(place, [&]<class Found>(Found&& found) { key_set::put_key(key, std::forward<Found>(found)); });
-        auto&& item = held[place];
-        spilled_element<E>::put(element, item);
-        shared->deferred->defer(keys.hash_at(i), key, element);
-      }
-      // Waiting ever longer keeps the time linear, and an endless stream still reaches its `limit`.
-      if (shared->drains >= 4 * shared->resolved_at || order.ends_input() ||
-          (shared->block_is_begun && order.ends_a_block())) {
-        if (!resolve(order, sink)) return false;
-      } else if (order.ends_a_block()) {
-        shared->deferred->end_block();
-      }
-      order.leave();
-      return true;
-    }
-  }
-
-  void move_keys_to_disk() {
-    deferred_keys& deferred = shared->deferred.emplace(shared->owner, shared->memory.limit());
-    for (lane_state& lane : shared->by_lane) {
-      lane.seen.for_each([&](std::uint64_t hash, std::span<const std::byte> key) { deferred.add_seen(hash, key); });
-      lane.seen.release();
-    }
-    shared->resolved_at = shared->drains;
-  }
-
-  bool resolve(const turn& order, auto& sink) {
-    shared->resolved_at = shared->drains;
-    key_set& seen = shared->by_lane[0].seen;
-    const auto clear = [&] { seen.release(); };
-    const auto insert = [&](std::uint64_t hash, std::span<const std::byte> key) { return seen.insert(hash, key); };
-    const auto emit = [&](std::span<const std::byte> element) { return spilled_element<E>::emit(element, sink); };
-    const auto end_block = [&] { return order.at().end_late_block(); };
-    const auto wanted = [&] { return order.at().wanted(); };
-    shared->block_is_begun = !order.ends_a_block();
-    return shared->deferred->resolve({clear, insert}, {emit, end_block, wanted});
   }
 
   Key key_of;
-  std::shared_ptr<shared_state> shared{};
+  std::shared_ptr<shared> state{};
 };
+
+template <node Upstream, class Key>
+using distinct_gate =
+    gate_node<Upstream,
+              distinct_rule<typename Upstream::output, Key, offers_spans<Upstream> && Upstream::output::stable>>;
+
+/// It starts as a gate, and goes over to rounds of the exchange when that is faster or the budget demands it.
+/// Either way a block hands on its own firsts, so what follows cannot tell.
+template <node Upstream, class Key>
+struct distinct_node : distinct_gate<Upstream, Key> {
+  using gate = distinct_gate<Upstream, Key>;
+  using rule_type = decltype(gate::rule);
+  using input = typename Upstream::output;
+  using key_type = typename rule_type::key_type;
+  static constexpr bool is_in_place = offers_spans<Upstream> && input::stable;
+  static constexpr bool is_across_ranks = Upstream::shape.across_ranks;
+  static constexpr bool has_rounds = rule_type::can_spill || is_across_ranks;
+  static constexpr detail::shape shape = gate::shape.with(&shape::needs_rounds, has_rounds || gate::shape.needs_rounds);
+  static_assert(!is_across_ranks || paged_elements<input>::can_hold,
+                "numastream: across ranks this stage holds elements back, but these cannot be copied or may point into "
+                "a reused buffer. Map them to a type that owns its data first");
+
+  struct round_state {
+    round_state(typename rule_type::shared& all, interval own)
+        : elements(all.seen, own.size(), all.share, all.owner), blocks(own) {}
+
+    typename rule_type::round_type elements;
+    interval blocks;
+    std::mutex mutex;
+    std::size_t last_block = endless;  // If upstream ended, or threw.
+    std::exception_ptr failure;
+  };
+
+  extent open(const run& owner) {
+    if constexpr (is_across_ranks) check_travels<key_type>();
+    const extent positions = gate::open(owner);
+    this->rule.state->expected_keys = Upstream::shape.at_most_one ? positions.size : endless;
+    may_wait = positions.may_wait;
+    may_end_downstream = std::make_shared<std::atomic<bool>>(false);
+    // A short stream is one round, but only a few blocks may follow the one at which the table outgrows the budget.
+    const bool has_small_blocks = Upstream::shape.at_most_one && owner.settings().grain == 0;
+    gate_blocks = std::max<std::size_t>(16, 2 * owner.seats());
+    wish = !has_small_blocks ? 16 : (std::is_trivially_destructible_v<key_type> ? 192 : 64);
+    return positions;
+  }
+
+  [[nodiscard]] std::size_t round_size() const {
+    return larger_wish(has_rounds ? wish : endless, detail::round_size(this->upstream));
+  }
+
+  void settle(rounds& round, interval positions) {
+    current = nullptr;
+    if constexpr (has_rounds) {
+      if (this->rule.state->seen.is_partitioned() || starts_rounds(round)) return settle_partitioned(round);
+      wish = gate_blocks;
+    }
+    detail::settle(this->upstream, round, positions);
+  }
+
+  template <class Sink>
+  bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    if (at.may_end_downstream && !*may_end_downstream) *may_end_downstream = true;
+    if constexpr (has_rounds) {
+      if (current) return emit(at, sink);
+    }
+    if constexpr (is_across_ranks)
+      return false;  // Ranks settle every block.
+    else
+      return gate::push(at, lo, hi, sink);
+  }
+
+  bool starts_rounds(const rounds& round) {
+    constexpr std::size_t keys_in_cache = 32768;
+    constexpr std::size_t positions_that_pay = 262144;
+    auto& all = *this->rule.state;
+    // A round reads ahead: it would wait for live input, and never end in an endless inner stream.
+    const bool blocks_end = Upstream::shape.at_most_one || (round.all_blocks().lo > 0 && !*may_end_downstream);
+    const bool is_faster = !may_wait && all.seen.table_size() > keys_in_cache &&
+                           round.start_of(endless / 2) - round.start_of(round.all_blocks().lo) > positions_that_pay;
+    const bool was_given_more = round.all_blocks().size() > 2 * wish;  // As another `distinct` may demand.
+    if (!is_across_ranks && !(blocks_end && (is_faster || was_given_more))) return false;
+    all.seen.partition(all.expected_keys);
+    return true;
+  }
+
+  void settle_partitioned(rounds& round) {
+    auto& all = *this->rule.state;
+    current = std::make_shared<round_state>(all, round.blocks());
+    const std::size_t kept_before = all.seen.length();
+    execute_round(this->upstream, round, [&](const block& at) { return take_block(at); });
+    const std::size_t sent = current->elements.resolve(round.blocks_left() == 0);
+
+    // Each round folds the keys of all earlier ones again, so it must be several times as large as those. It is larger
+    // still while most keys are new, since they would have to be kept anyway.
+    const std::size_t kept = all.seen.length();
+    const std::size_t roomy = std::max((2 * (kept - std::min(kept, kept_before)) > sent ? 32 : 6) * kept,
+                                       usual_round_bytes(all.share, all.owner));
+    const std::size_t wanted = std::max(2 * kept, all.share.at_most(roomy, 3));
+    wish = next_round_size(round, sent, wanted, *may_end_downstream || round.all_blocks().lo == 0 ? 1 : 16);
+    wish = std::min(wish, marks::most_blocks);
+  }
+
+  bool take_block(block at) {
+    recent_keys<key_type>& recent = this->rule.state->recent[at.seat];
+    at.may_end_downstream = *may_end_downstream;
+    std::exception_ptr failure;
+    try {
+      recent.begin_block(at);
+      typename rule_type::round_type::intake intake(current->elements, at.index - current->blocks.lo, at.seat);
+      const bool more = push_block(this->upstream, at, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
+        auto&& key = detail::call(std::as_const(this->rule.key_of), item);
+        if (recent.is_repeat(key)) {
+          intake.skip();
+        } else {
+          intake.add(std::forward<decltype(key)>(key), static_cast<reference_of<Upstream>>(item));
+        }
+        return true;
+      });
+      if (more) return true;
+    } catch (...) {
+      failure = std::current_exception();  // It waits, since an element before it may yet end the stream.
+    }
+    const std::scoped_lock lock(current->mutex);
+    if (at.index < current->last_block) {
+      current->last_block = at.index;
+      current->failure = failure;
+    }
+    return false;
+  }
+
+  template <class Sink>
+  bool emit(const block& at, Sink& sink) {
+    if (at.index > current->last_block || at.index >= current->blocks.hi) return false;
+    const std::size_t number = at.index - current->blocks.lo;
+    if constexpr (is_in_place) {
+      if (!current->elements.emit(number, at, this->upstream.span_of(at.lo, at.hi).data(), sink)) return false;
+    } else {
+      if (!current->elements.emit(number, at, sink)) return false;
+    }
+    if (at.index == current->last_block && current->failure) std::rethrow_exception(current->failure);
+    return at.index < current->last_block;
+  }
+
+  std::shared_ptr<round_state> current{};  // Null while it is a gate.
+  std::shared_ptr<std::atomic<bool>> may_end_downstream{};
+  std::size_t wish = endless;
+  std::size_t gate_blocks = 0;
+  bool may_wait = false;
+};
+
+template <node Upstream, class Key>
+distinct_node<Upstream, Key> make_distinct(Upstream upstream, Key key) {
+  return {{{std::move(upstream)}, {{}, std::move(key)}}};
+}
 
 }  // namespace numastream::detail

@@ -1,137 +1,151 @@
 #pragma once
 
-#include <tsl/robin_set.h>
-
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <string_view>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
-#include "numastream/detail/base/function_ref.hpp"
-#include "numastream/detail/keys/candidates.hpp"
-#include "numastream/detail/keys/hashing.hpp"
-#include "numastream/detail/keys/key_index.hpp"
-#include "numastream/detail/memory/serialise.hpp"
+#include <algorithm>
+#include <array>
+#include "numastream/detail/exchange/aggregation.hpp"
+#include "numastream/detail/exchange/marks.hpp"
+#include "numastream/detail/exchange/table_policy.hpp"
 
-// The sets of `distinct`. Both take a batch of keys at a time, and can give and take keys as bytes.
 namespace numastream::detail {
 
-using key_bytes_action = function_ref<void(std::uint64_t hash, std::span<const std::byte> key)>;
-
-/// Integer keys, of which it is enough to keep the hashes.
-class seen_integers {
+/// Keys that one worker has met lately. Its blocks come in encounter order, so no later element with one is a first.
+template <class K>
+class recent_keys {
  public:
-  seen_integers();
-  seen_integers(const seen_integers&) = delete;
-  seen_integers& operator=(const seen_integers&) = delete;
-  ~seen_integers();
+  void begin_block(const block& at) noexcept { policy_.note_positions(at.hi - at.lo); }
 
-  void insert_all(const key_batch& batch, const auto& /*key_at*/) { insert_hashes(batch); }
-  bool insert(std::uint64_t hash, std::span<const std::byte> key);
-  static void put_key(bytes& /*out*/, const auto& /*key*/) noexcept {}
-  void for_each(key_bytes_action action) const;
-  [[nodiscard]] std::size_t size_in_bytes() const noexcept;
-  void release();
+  /// False may be wrong, but true never is.
+  template <class Found>
+  NUMASTREAM_INLINE bool is_repeat([[maybe_unused]] const Found& key) {
+    if constexpr (std::constructible_from<K, const Found&> || text_key<Found>) {
+      if (policy_.is_bypassed()) return false;
+      const std::uint64_t hash = detail::hash_key(key);
+      if (table_.find(key, hash) != key_index::absent) [[likely]] {
+        policy_.note_hit();
+        return true;
+      }
+      remember<std::conditional_t<integer_key<K>, K, const Found&>>(key, hash);
+    }
+    return false;
+  }
 
  private:
-  using halves = std::array<std::uint32_t, 2>;  // Aligned to 4, which makes a bucket 12 bytes and not 16.
-  struct lower_half {
-    std::size_t operator()(halves hash) const noexcept { return static_cast<std::uint32_t>(whole(hash)); }
-  };
-  struct same_whole {
-    bool operator()(halves a, halves b) const noexcept { return whole(a) == whole(b); }
-  };
-  using table = tsl::robin_set<halves, lower_half, same_whole, table_allocator<halves>>;
+  template <class Found>
+  [[gnu::noinline]] void remember(Found key, std::uint64_t hash) {
+    constexpr std::size_t most_owned = std::size_t{1} << 20U;
+    using verdict = table_policy::verdict;
+    const verdict next = policy_.on_miss(table_.size());
+    if (next == verdict::empty_and_insert || next == verdict::give_up ||
+        (next == verdict::insert && owned_ > most_owned)) {
+      table_.clear();
+      owned_ = 0;
+    }
+    if (next == verdict::pass_by || next == verdict::give_up) return;
+    table_.add(key, hash);
+    if constexpr (!std::is_trivially_destructible_v<K>) owned_ += detail::heap_bytes(table_.stored().back());
+  }
 
-  static std::uint64_t whole(halves hash) noexcept { return std::bit_cast<std::uint64_t>(hash); }
-  void insert_hashes(const key_batch& batch);
-
-  table hashes_;
+  table_policy policy_{32 + sizeof(K), false, true};
+  key_table<K> table_;
+  std::size_t owned_ = 0;
 };
 
-/// Keys of any other type.
+/// All the keys that `distinct` has met. They start in one table, which answers at once. When that has outgrown the
+/// cache or the budget they move into an aggregation, which finds each key's first place a round at a time.
 template <class K>
 class seen_keys {
+  struct rules {
+    struct state {};
+    using value = void;
+    static constexpr bool unique = false;
+
+    static state start() noexcept { return {}; }
+    static void merge(state /*earlier*/, state /*later*/) noexcept {}
+  };
+
  public:
-  /// `key_at(place, action)` calls `action` with the key at a place.
-  template <class KeyAt>
-  void insert_all(const key_batch& batch, const KeyAt& key_at) {
-    if (keys_.size() >= keys_in_cache) warm_up(batch);
-    for (std::size_t i = 0; i < batch.hashes.size(); ++i) {
-      key_at(batch.places[i], [&]<class Found>(Found&& key) NUMASTREAM_INLINE {
-        batch.is_first[batch.places[i]] = insert_key(batch.hashes[i], std::forward<Found>(key));
-      });
+  using partitioned = aggregation<K, rules>;
+  static constexpr bool can_spill = item_format<page_key<K>>::is_writable();
+
+  seen_keys(memory_share& share, const run& owner) : share_(share), owner_(owner), charge_(&share) {}
+
+  [[nodiscard]] bool is_partitioned() const noexcept { return partitions_.has_value(); }
+  [[nodiscard]] std::size_t table_size() const noexcept { return table_.size(); }
+  /// The bytes of the partitions.
+  [[nodiscard]] std::size_t length() const noexcept { return partitions_->length(); }
+
+  /// Adds keys to the table, as `key_table::insert` takes them, and calls `on_new(i)` for each that was not there.
+  template <class WithKey, class OnNew>
+  void insert(std::span<const std::uint64_t> hashes, const WithKey& with_key, const OnNew& on_new) {
+    for (std::size_t first = 0; first < hashes.size(); first += key_batch) {
+      const auto batch = hashes.subspan(first, std::min(key_batch, hashes.size() - first));
+      const auto key_in_batch = [&](std::size_t i, const auto& action)
+                                    NUMASTREAM_INLINE { with_key(first + i, action); };
+      std::array<std::uint32_t, key_batch> numbers;
+      const std::size_t before = table_.size();
+      table_.insert(batch, key_in_batch, numbers.data());
+      for (std::size_t i = 0, next = before; i < batch.size(); ++i) {
+        const bool is_new = numbers[i] == next;
+        on_new(first + i, is_new);
+        next += is_new ? 1 : 0;
+      }
+      if constexpr (!std::is_trivially_destructible_v<K>) {
+        const std::size_t owned_before = owned_;
+        for (const K& each : std::span(table_.stored()).subspan(before)) owned_ += detail::heap_bytes(each);
+        note_kept(owned_ - owned_before);
+      }
     }
+    charge_.set(table_.size_in_bytes() + owned_);
   }
 
-  bool insert(std::uint64_t hash, std::span<const std::byte> key) {
-    if constexpr (std::is_same_v<K, std::string>) {
-      return insert_key(hash, std::string_view(reinterpret_cast<const char*>(key.data()), key.size()));
-    } else {
-      return insert_key(hash, detail::take<K>(key));
-    }
+  /// Moves the table's keys into partitions. `items` is a guess at how many will follow. Collective.
+  void partition(std::size_t items) {
+    partitions_.emplace(rules_, items, "distinct", share_, owner_);
+    auto& out = partitions_->writers_of(0);
+    for (std::size_t number = 0; number < table_.size(); ++number) add(out, table_.take(number), earlier_round);
+    table_ = {};
+    charge_.set(0);
   }
+
+  typename partitioned::writers& writers_of(std::size_t seat) { return partitions_->writers_of(seat); }
 
   template <class Found>
-  static void put_key(bytes& out, Found&& key) {
-    if constexpr (std::is_same_v<K, std::string>) {
-      const std::string_view text = detail::as_text(key);
-      out.append(text.data(), text.size());
-    } else if constexpr (std::is_same_v<K, std::remove_cvref_t<Found>>) {
-      detail::put(out, key);
-    } else {
-      detail::put(out, stored_key<K>(std::forward<Found>(key)));
-    }
+  NUMASTREAM_INLINE static void add(typename partitioned::writers& out, Found&& key, std::uint64_t place) {
+    out.add_group(std::forward<Found>(key),
+                  [place]() NUMASTREAM_INLINE { return group<typename rules::state>{place, {}}; });
   }
 
-  void for_each(key_bytes_action action) const {
-    bytes serialised;
-    for (const K& each : keys_) {
-      serialised.clear();
-      put_key(serialised, each);
-      action(detail::hash_key(each), serialised);
-    }
-  }
+  /// Collective.
+  void deliver() { partitions_->deliver(); }
 
-  [[nodiscard]] std::size_t size_in_bytes() const noexcept {
-    return (keys_.capacity() * sizeof(K)) + heap_bytes_ + index_.size_in_bytes();
+  /// Marks the places at which keys came for the first time. Unless it `is_last`, they are remembered.
+  void mark_firsts(marks& firsts, bool is_last) {
+    const auto mark_new = [&](typename partitioned::table& table, std::size_t /*partition*/, std::size_t seat) {
+      auto& out = firsts.writer_of(seat);
+      for (auto& each : table.groups) {
+        if (each.first != earlier_round) out.add(std::exchange(each.first, earlier_round));
+      }
+    };
+    is_last ? partitions_->fold(mark_new) : partitions_->fold_and_keep(mark_new);
   }
-  void release() { *this = seen_keys(); }
 
  private:
-  static constexpr std::size_t keys_in_cache = 1024;
+  static constexpr std::uint64_t earlier_round = 0;  // It is less than any place that `marks` gives.
 
-  // Loads for many keys overlap here, while in the loop that inserts each would wait for the last.
-  // Inlined, because GCC drops a call to a function that only prefetches.
-  NUMASTREAM_INLINE void warm_up(const key_batch& batch) const {
-    for (const std::uint64_t hash : batch.hashes) index_.prefetch(hash);
-    for (const std::uint64_t hash : batch.hashes) {
-      static_cast<void>(index_.find(hash, [&](std::size_t found) { return __builtin_prefetch(&keys_[found]), true; }));
-    }
-  }
-
-  template <class Found>
-  NUMASTREAM_INLINE bool insert_key(std::uint64_t hash, Found&& key) {
-    const auto matches = [&](std::size_t i) NUMASTREAM_INLINE { return detail::same_key(keys_[i], key); };
-    if (index_.find(hash, matches) != key_index::absent) return false;
-    keys_.push_back(stored_key<K>(std::forward<Found>(key)));
-    index_.keep_sparse();
-    index_.add(hash);
-    heap_bytes_ += detail::heap_bytes(keys_.back());
-    return true;
-  }
-
-  std::vector<K, table_allocator<K>> keys_;
-  key_index index_;
-  std::size_t heap_bytes_ = 0;
+  memory_share& share_;
+  const run& owner_;
+  rules rules_;
+  key_table<K> table_;
+  std::size_t owned_ = 0;
+  memory_charge charge_;
+  std::optional<partitioned> partitions_;
 };
-
-template <class K>
-using seen_set = std::conditional_t<integer_key<K>, seen_integers, seen_keys<K>>;
 
 }  // namespace numastream::detail

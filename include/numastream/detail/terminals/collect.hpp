@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "numastream/detail/collectors/collector.hpp"
+#include "numastream/detail/collectors/shared_states.hpp"
 #include "numastream/detail/pipeline/vectorise.hpp"
 #include "numastream/detail/schedule/merge_tree.hpp"
 #include "numastream/detail/schedule/turnstile.hpp"
@@ -45,15 +46,6 @@ class fold_states {
       more ? order_.pass(at) : order_.close_after(at);
     }
     own.reset();
-  }
-
-  /// In an ordered run: merges the block's state so far, and starts it afresh in the same place.
-  bool restart(const block& at) {
-    if (!order_.wait(at)) return false;
-    state fresh = fold_.start();
-    add_to_total(std::move(*current_[at.seat]));
-    current_[at.seat].emplace(std::move(fresh));
-    return true;
   }
 
   state& total() {
@@ -179,10 +171,9 @@ bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& s
   }
 }
 
-/// Opens a node, and a fold for it.
+/// Opens a node for a fold.
 template <node Node, fold Fold>
 extent open_for(Node& node, const Fold& fold, const run& owner) {
-  open_fold(fold, owner);
   extent positions = node.open(owner);
   if (!needs_order<Node>(positions)) {
     positions.smallest_block =
@@ -199,21 +190,25 @@ result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);
   if (per_worker) plan.hurry();
   fold_states<Fold> states(fold, owner, plan, per_worker);
-  execute(node, owner, plan, [&](const block& at) {
-    bool more = false;
-    if constexpr (Node::shape.sequenced && !Fold::exact) {
-      const auto restart = [&] { return per_worker || states.restart(at); };
-      late_block_ends late_ends{restart};
-      block here = at;
-      here.late_ends = &late_ends;
-      more = fold_block(node, fold, here, states.begin(at));
-    } else {
-      more = fold_block(node, fold, at, states.begin(at));
-    }
+  const shared_states<Fold, false> shared(fold, plan, owner);
+  const auto fold_one = [&](const block& at) {
+    state_of<Fold>& own = states.begin(at);
+    shared.begin_block(own, at);
+    const bool more = fold_block(node, fold, at, own);
+    shared.end_block(own);
     states.end(at, more);
     return more;
-  });
-  return fold.finish(std::move(states.total()), owner);
+  };
+  if constexpr (shares_state<Fold>) {
+    execute(
+        node, owner, plan, fold_one, [&] { return shared.round_size(); },
+        [&](rounds& round) { shared.end_round(round); });
+  } else {
+    execute(node, owner, plan, fold_one);
+  }
+  state_of<Fold>& total = states.total();
+  shared.attach(total);
+  return fold.finish(std::move(total), owner);
 }
 
 /// `for_each` is the fold without a state.

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "numastream/detail/collectors/deferred_add.hpp"
+#include "numastream/detail/exchange/aggregation.hpp"
+#include "numastream/detail/exchange/table_policy.hpp"
+#include "numastream/grouped_map.hpp"
+
+namespace numastream::detail {
+
+/// The collector of each group, as the rules of an aggregation. With `Unique`, a key may come only once.
+template <fold Fold, bool Unique>
+struct group_rules {
+  using state = state_of<Fold>;
+  using value = typename deferred_add<Fold>::value;
+  static constexpr bool unique = Unique;
+
+  template <collector Collector>
+  group_rules(Collector recipe) : downstream(std::move(recipe).operator Fold()) {}
+
+  [[nodiscard]] state start() const { return downstream.start(); }
+  NUMASTREAM_INLINE void merge(state& earlier, state&& later) const { downstream.merge(earlier, std::move(later)); }
+  template <class Value>
+  NUMASTREAM_INLINE void add(state& so_far, Value&& later) const {
+    deferred_add<Fold>::add(downstream, so_far, std::forward<Value>(later));
+  }
+  [[noreturn]] static void refuse_duplicate(const auto& key) {
+    throw error("to_map met the key" + key_in_message(key) + " twice: give it a merge function, or use grouping_by");
+  }
+
+  Fold downstream;
+};
+
+/// One worker's side of a grouping. Elements go into a small table while that pays, and otherwise straight to the
+/// exchange, as the table's groups do in the end.
+///
+/// If the order of elements cannot show in the result, the table lasts from block to block. Otherwise each block
+/// starts afresh, and every decision depends on that block's elements alone, so the bits are the same on any worker.
+template <class K, fold Fold, bool Unique>
+class worker_groups {
+  using rules = group_rules<Fold, Unique>;
+  using state = state_of<Fold>;
+
+ public:
+  using all_groups = aggregation<K, rules>;
+  static constexpr bool owns_memory = !std::is_trivially_destructible_v<K> || !std::is_trivially_destructible_v<state>;
+
+  worker_groups(const rules& how, bool is_order_free, memory_share& share, const run& owner)
+      : policy_(entry_bytes, keeps_elements<state>, !is_order_free),
+        rules_(how),
+        is_order_free_(is_order_free),
+        share_(share),
+        seats_(owner.seats()),
+        charge_(&share) {}
+
+  void begin_block(typename all_groups::writers& out, const block& at) {
+    out_ = &out;
+    const std::uint64_t first_place = std::uint64_t{at.index} << 32U;
+    if (is_order_free_) {
+      // A key's first place would be wrong after going back, as when stealing from another node.
+      if (first_place < next_place_) flush();
+      policy_.note_positions(at.hi - at.lo);
+    } else {
+      out.states.begin_block(at);
+      out.values.begin_block(at);
+      policy_.restart();
+    }
+    next_place_ = first_place;
+  }
+  void end_block() {
+    if (!is_order_free_) flush();
+  }
+
+  template <class Key, class Item>
+  NUMASTREAM_INLINE void add(Key&& key, Item&& item) {
+    if (state* const found = state_for(std::forward<Key>(key))) [[likely]] {
+      if constexpr (std::is_trivially_destructible_v<state>) {
+        rules_.downstream.add(*found, std::forward<Item>(item));
+      } else {
+        // The library's containers report their growth. A user's own state is taken to keep the element.
+        const std::size_t before = kept_bytes - sizeof item - detail::heap_bytes<false, true>(item);
+        rules_.downstream.add(*found, std::forward<Item>(item));
+        unweighed_ += kept_bytes - before;
+      }
+      if constexpr (owns_memory) {
+        if (unweighed_ > weighing_interval_) [[unlikely]]
+          weigh();
+      }
+    } else {
+      send(std::forward<Key>(key), std::forward<Item>(item));  // NOLINT(bugprone-use-after-move): it was not taken.
+    }
+  }
+
+  /// Moves the table's groups into the exchange.
+  void flush(typename all_groups::writers& out) {
+    if (table_.size() > 0) out.take_groups(table_);
+    table_.clear();
+    unweighed_ = 0;
+    weighing_interval_ = least_interval;
+    charge_.set(table_.size_in_bytes());
+  }
+
+ private:
+  static constexpr std::size_t entry_bytes = 32 + (integer_key<K> ? 0 : sizeof(K)) + sizeof(group<state>);
+  static constexpr std::size_t least_interval = std::size_t{256} << 10U;
+
+  void flush() { flush(*out_); }
+
+  // Null if the element is to go straight to the exchange.
+  template <class Key>
+  NUMASTREAM_INLINE state* state_for(Key&& key) {
+    if (policy_.is_bypassed()) return nullptr;
+    const std::uint64_t hash = detail::hash_key(key);
+    const std::uint32_t number = table_.keys.find(key, hash);
+    if (number == key_index::absent) [[unlikely]] {
+      if constexpr (integer_key<K>) return on_miss(K(key), hash);  // A copy leaves the key in its register.
+      return on_miss(std::forward<Key>(key), hash);
+    }
+    if constexpr (Unique) rules::refuse_duplicate(key);
+    policy_.note_hit();
+    return &table_.groups[number].state;
+  }
+
+  template <class Key>
+  [[gnu::noinline]] state* on_miss(Key&& key, std::uint64_t hash) {
+    using verdict = table_policy::verdict;
+    const verdict next = policy_.on_miss(table_.size());
+    if (next == verdict::empty_and_insert || next == verdict::give_up) flush();
+    if (next == verdict::pass_by || next == verdict::give_up) {
+      if constexpr (defers_add<Fold>) out_->states.close();
+      return nullptr;
+    }
+    table_.keys.add(std::forward<Key>(key), hash);
+    if constexpr (!std::is_trivially_destructible_v<K>) {
+      unweighed_ += detail::heap_bytes<true, true>(table_.keys.stored().back());
+    }
+    if constexpr (sizeof(state) > 256) note_kept(2 * sizeof(state));
+    table_.groups.push_back({next_place_, rules_.start()});
+    // The place stays within its block's, however many keys that has.
+    if (static_cast<std::uint32_t>(next_place_ + 1) != 0) ++next_place_;
+    return &table_.groups.back().state;
+  }
+
+  template <class Key, class Item>
+  NUMASTREAM_INLINE void send(Key&& key, Item&& item) {
+    if constexpr (defers_add<Fold>) {
+      out_->add_value(std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
+        return deferred_add<Fold>::value_of(rules_.downstream, std::forward<Item>(item));
+      });
+    } else {
+      out_->add_group(std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
+        group<state> alone{unknown_place, rules_.start()};
+        rules_.downstream.add(alone.state, std::forward<Item>(item));
+        return alone;
+      });
+    }
+  }
+
+  // Only the exchange can spill, so a table whose states have grown is emptied into that.
+  [[gnu::noinline]] void weigh() {
+    constexpr std::size_t usual_growth = std::size_t{2} << 20U;
+    const std::size_t growth = is_order_free_ ? share_.at_most(32 * usual_growth, 16 * seats_) : usual_growth;
+    const std::size_t as_started = 2 * table_.size() * detail::heap_bytes<true, true>(rules_.start());
+    const std::size_t weight = table_.template contents_bytes<true, true>();
+    if (weight > as_started + growth) return flush();
+    note_kept(std::min(weight, as_started) / 2);
+    charge_.set(table_.size_in_bytes() + weight + (weight / 2));
+    unweighed_ = 0;
+    weighing_interval_ = std::max(least_interval, weight / 2);
+  }
+
+  table_policy policy_;
+  typename all_groups::table table_;
+  typename all_groups::writers* out_ = nullptr;
+  const rules& rules_;
+  std::uint64_t next_place_ = 0;
+  std::size_t unweighed_ = 0;  // A guess at what keys and states have gained since they were last weighed.
+  std::size_t weighing_interval_ = least_interval;
+  bool is_order_free_;
+  const memory_share& share_;
+  std::size_t seats_;
+  memory_charge charge_;
+};
+
+}  // namespace numastream::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+
+#include "numastream/detail/base/function_ref.hpp"
+#include "numastream/detail/keys/key_index.hpp"
+#include "numastream/detail/memory/budget.hpp"
+
+namespace numastream::detail {
+
+/// Keeps the table into which one worker folds a partition within that worker's part of the budget.
+///
+/// One key's state cannot be split, and may be larger. Once memory is short, only one worker at a time goes on with
+/// such a table, and gets an `error` if the machine has no more.
+class table_budget {
+ public:
+  /// What the workers of one pass share.
+  struct shared {
+    shared(memory_share& stage, const run& owner);
+
+    memory_share& share;
+    std::size_t workers;
+    std::mutex overdraft;
+  };
+
+  /// Releases the budget when a worker leaves a partition, also by an exception.
+  class scope {
+   public:
+    explicit scope(table_budget& budget) noexcept : budget_(budget) {}
+    scope(const scope&) = delete;
+    scope& operator=(const scope&) = delete;
+    ~scope() { budget_.release(); }
+
+   private:
+    table_budget& budget_;
+  };
+
+  explicit table_budget(shared& all) noexcept
+      : all_(all), charge_(&all.share), overdraft_(all.overdraft, std::defer_lock) {}
+
+  /// False if the table should be split. It takes `own_bytes`, and what its keys and states own has grown by about
+  /// `added`. `weigh()` gives the whole of that exactly, but slowly.
+  bool admits(const key_index& keys, std::size_t own_bytes, std::size_t added, function_ref<std::size_t()> weigh) {
+    contents_ += added;
+    return own_bytes + contents_ < next_look_ || look(keys, own_bytes, weigh);
+  }
+  /// True if the table is larger than a worker's part.
+  [[nodiscard]] bool is_overdrawn() const noexcept { return is_overdrawn_; }
+  /// For a table that has been emptied.
+  void release() noexcept;
+
+ private:
+  static constexpr std::size_t first_look = std::size_t{64} << 10U;
+
+  bool look(const key_index& keys, std::size_t own_bytes, function_ref<std::size_t()> weigh);
+
+  shared& all_;
+  std::size_t contents_ = 0;
+  std::size_t next_look_ = first_look;
+  bool is_overdrawn_ = false;
+  memory_charge charge_;
+  std::unique_lock<std::mutex> overdraft_;
+};
+
+}  // namespace numastream::detail

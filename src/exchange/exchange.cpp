@@ -1,0 +1,87 @@
+#include "numastream/detail/exchange/exchange.hpp"
+
+#include <algorithm>
+#include <bit>
+#include "numastream/detail/schedule/rank_link.hpp"
+
+namespace numastream::detail {
+namespace {
+
+// Its table then stays in a second-level cache.
+constexpr std::size_t items_per_partition = 32768;
+// A read from a page costs about as much as this many bytes of it: in memory, and on disk.
+constexpr std::size_t least_read_in_memory = 256;
+constexpr std::size_t least_read_on_disk = 16384;
+
+std::size_t merged_bytes_for(const memory_share& share, const run& owner) {
+  return share.at_most(std::size_t{16} << 20U, 16 * owner.seats());
+}
+
+void prefetch(const page& next, std::size_t partition) {
+  if (next.file) return;
+  const auto [lo, hi] = next.bounds_of(partition);
+  const auto address = [&](std::size_t place) {
+    return next.is_live() ? static_cast<const std::byte*>(next.items.between(place, place).data)
+                          : next.memory.get() + place;
+  };
+  const std::byte* const start = address(lo);
+  const std::ptrdiff_t length = std::min<std::ptrdiff_t>(address(hi) - start, 2048);
+  for (std::ptrdiff_t offset = 0; offset < length; offset += 64) __builtin_prefetch(start + offset);
+}
+
+}  // namespace
+
+std::size_t exchange::partitions_for(std::size_t items, const memory_share& share, const run& owner) {
+  std::size_t workers = owner.seats();
+  if (owner.ranks() != nullptr) workers = owner.ranks()->count(workers).total;
+  std::size_t wanted = items == endless ? 256 : items / items_per_partition;
+  wanted = std::max(wanted, std::min(4 * workers, items / 2048));
+  if (wanted > 1) {
+    wanted = std::min({wanted, page_builder::page_bytes(share, owner) / least_read_in_memory,
+                       std::max(merged_bytes_for(share, owner) / least_read_on_disk, std::size_t{16})});
+    wanted = std::max(wanted, std::min(2 * workers, items / 2048));
+  }
+  wanted = std::bit_ceil(std::min<std::size_t>(wanted, 65536));
+  return owner.ranks() != nullptr ? std::ranges::min(owner.ranks()->all_gather(wanted)) : wanted;
+}
+
+exchange::exchange(const description& what, std::size_t partitions, memory_share& share, const run& owner)
+    : page_store(what, partitions, share, owner) {
+  if (partitions > 1) merged_bytes_ = merged_bytes_for(share, owner);
+}
+
+void exchange::deliver(destination where) {
+  gather(where);
+  // The other half is for the tables that read the partitions, and for what they write.
+  leave_room(2);
+}
+
+std::size_t exchange::first_own_partition() const noexcept {
+  const rank_link* const link = owner().ranks();
+  return link != nullptr ? partitions() * link->rank() / link->size() : 0;
+}
+
+void exchange::for_each_partition(function_ref<void(std::size_t, std::size_t)> task) const {
+  // With few keys most partitions are empty.
+  std::vector<std::size_t> filled;
+  for (std::size_t partition = 0; partition < partitions(); ++partition) {
+    const auto has_items = [&](const page_ptr& each) {
+      const auto [lo, hi] = each->bounds_of(partition);
+      return lo < hi;
+    };
+    if (std::ranges::any_of(gathered_, has_items)) filled.push_back(partition);
+  }
+  owner().for_each_task(filled.size(), [&](std::size_t index, std::size_t seat) { task(filled[index], seat); });
+}
+
+void exchange::read(std::size_t partition, page_reader& reader, function_ref<void(item_span)> visit) const {
+  // A partition's pieces are too short for the processor to see them coming.
+  constexpr std::size_t ahead = 2;
+  for (std::size_t index = 0; index < gathered_.size(); ++index) {
+    if (index + ahead < gathered_.size()) prefetch(*gathered_[index + ahead], partition);
+    if (gathered_[index]->file) owner().stop()();
+    reader.read(*gathered_[index], partition, kinds(), visit);
+  }
+}
+
+}  // namespace numastream::detail
