@@ -151,7 +151,8 @@ struct distinct_node : distinct_gate<Upstream, Key> {
   static constexpr bool is_in_place = offers_spans<Upstream> && input::stable;
   static constexpr bool is_across_ranks = Upstream::shape.across_ranks;
   static constexpr bool has_rounds = rule_type::can_spill || is_across_ranks;
-  static constexpr detail::shape shape = gate::shape.with(&shape::needs_rounds, has_rounds || gate::shape.needs_rounds);
+  static constexpr detail::shape shape =
+      gate::shape.with(&detail::shape::needs_rounds, has_rounds || gate::shape.needs_rounds);
   static_assert(!is_across_ranks || paged_elements<input>::can_hold,
                 "numastream: across ranks this stage holds elements back, but these cannot be copied or may point into "
                 "a reused buffer. Map them to a type that owns its data first");
