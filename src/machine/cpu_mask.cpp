@@ -4,12 +4,12 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <memory>
 #include <new>
 #include <string_view>
 
+#include "base/whole_number.hpp"
 #include "machine/process_mask.hpp"
 #include "numastream/error.hpp"
 #include "numastream/topology.hpp"
@@ -20,10 +20,8 @@ namespace {
 thread_local const cpu_mask* mask_before_pinning = nullptr;
 
 std::optional<std::size_t> cpu_number(std::string_view text) {
-  std::size_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc{} || end != text.data() + text.size() || number >= cpu_mask().size()) return std::nullopt;
-  return number;
+  const std::optional<std::size_t> number = whole_number<std::size_t>(text);
+  return number && *number < cpu_mask().size() ? number : std::nullopt;
 }
 
 }  // namespace

@@ -1,20 +1,17 @@
 #include "machine/slurm.hpp"
 
-#include <charconv>
 #include <cstdint>
-#include <cstdlib>
-#include <string_view>
+#include "base/environment.hpp"
+#include "base/whole_number.hpp"
 
 namespace numastream::detail {
 namespace {
 
 // Zero means all that the host has. The variables are not the library's, so a bad value is no error.
 std::optional<std::size_t> number_in(const char* variable) {
-  const char* const value = std::getenv(variable);
-  const std::string_view text = value != nullptr ? value : "";
-  std::uint32_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc{} || end != text.data() + text.size() || number == 0) return std::nullopt;
+  const char* const text = environment_variable(variable);
+  const std::uint32_t number = text != nullptr ? whole_number<std::uint32_t>(text).value_or(0) : 0;
+  if (number == 0) return std::nullopt;
   return number;
 }
 
@@ -28,7 +25,7 @@ std::optional<std::size_t> cpus_on_host() {
 std::optional<std::size_t> slurm_cpus() {
   // A batch script sees this variable too, but the CPUs of all its tasks are its own.
   const std::optional<std::size_t> per_task = number_in("SLURM_CPUS_PER_TASK");
-  return per_task && std::getenv("SLURM_STEP_NUM_TASKS") != nullptr ? per_task : cpus_on_host();
+  return per_task && environment_variable("SLURM_STEP_NUM_TASKS") != nullptr ? per_task : cpus_on_host();
 }
 
 std::optional<std::size_t> slurm_memory_bytes() {

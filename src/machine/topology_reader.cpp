@@ -12,6 +12,7 @@
 #include <system_error>
 #include <tuple>
 
+#include "base/environment.hpp"
 #include "machine/cgroup.hpp"
 #include "machine/cpu_mask.hpp"
 #include "machine/fork_guard.hpp"
@@ -47,11 +48,6 @@ bool firmware_omits_distances() {
   return file_exists("/sys/firmware/acpi/tables/SRAT") && !file_exists("/sys/firmware/acpi/tables/SLIT");
 }
 
-const char* variable(const char* name) {
-  const char* const text = std::getenv(name);
-  return text != nullptr && *text != '\0' ? text : nullptr;
-}
-
 }  // namespace
 
 /// Turns hwloc's tree into a `topology`.
@@ -84,7 +80,7 @@ class topology_reader {
   /// hwloc's own `HWLOC_THISSYSTEM` settles the question either way.
   [[nodiscard]] bool describes_this_host() const {
     if (hwloc_topology_is_thissystem(tree()) != 0) return true;
-    if (variable("HWLOC_THISSYSTEM") != nullptr) return false;
+    if (detail::environment_variable("HWLOC_THISSYSTEM") != nullptr) return false;
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     const char* const exported_on = hwloc_obj_get_info_by_name(hwloc_get_root_obj(tree()), "HostName");
@@ -221,8 +217,8 @@ class topology_reader {
 
 topology topology::detect() {
   // hwloc reads these itself, but on a bad value it silently loads the real machine.
-  const char* const path = variable("HWLOC_XMLFILE");
-  const char* const synthetic = variable("HWLOC_SYNTHETIC");
+  const char* const path = detail::environment_variable("HWLOC_XMLFILE");
+  const char* const synthetic = detail::environment_variable("HWLOC_SYNTHETIC");
   topology_reader reader;
   if (path != nullptr) {
     reader.load_xml(path);

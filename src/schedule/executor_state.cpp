@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <tuple>
 #include <utility>
 
+#include "base/environment.hpp"
+#include "base/whole_number.hpp"
 #include "machine/fork_guard.hpp"
 #include "machine/job_limits.hpp"
 #include "machine/kernel_policy.hpp"
@@ -24,8 +24,8 @@ namespace {
 // A bad variable throws even where an option overrides it, so that a typing mistake never passes unseen.
 template <class T, class Parse>
 std::optional<T> setting(const std::optional<T>& option, const char* variable, Parse parse) {
-  const char* const text = std::getenv(variable);
-  if (text == nullptr || *text == '\0') return option;
+  const char* const text = environment_variable(variable);
+  if (text == nullptr) return option;
   try {
     return option.value_or(parse(text));
   } catch (const error& failure) {
@@ -34,9 +34,8 @@ std::optional<T> setting(const std::optional<T>& option, const char* variable, P
 }
 
 std::size_t parse_workers(const std::string& text) {
-  std::size_t count = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (failure != std::errc{} || end != text.data() + text.size() || count == 0) {
+  const std::size_t count = whole_number<std::size_t>(text).value_or(0);
+  if (count == 0) {
     throw error("\"" + text + "\" is not a number of workers: use a whole number from 1");
   }
   return count;

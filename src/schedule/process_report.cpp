@@ -13,6 +13,7 @@
 #include <optional>
 #include <system_error>
 
+#include "base/environment.hpp"
 #include "machine/fork_guard.hpp"
 #include "numastream/error.hpp"
 #include "schedule/report_json.hpp"
@@ -50,8 +51,8 @@ fs::path path_of(const process_report& report) {
 void write_at_exit();
 
 process_report* create() {
-  const char* const pattern = std::getenv("NUMASTREAM_REPORT");
-  if (pattern == nullptr || *pattern == '\0') return nullptr;
+  const char* const pattern = environment_variable("NUMASTREAM_REPORT");
+  if (pattern == nullptr) return nullptr;
   auto report = std::make_unique<process_report>();
   report->pattern = pattern;
   report->folder = fs::current_path();
