@@ -5,7 +5,7 @@ find_package(fmt 9 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(numastream_lab STATIC ${sources})
-target_include_directories(numastream_lab PUBLIC ${PROJECT_SOURCE_DIR}/experiments PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(numastream_lab PUBLIC ${PROJECT_SOURCE_DIR}/experiments)
 target_compile_definitions(numastream_lab PRIVATE NUMASTREAM_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(numastream_lab
   PUBLIC numastream CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json

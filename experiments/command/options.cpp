@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <functional>
 #include <memory>
 #include <variant>
@@ -161,7 +162,9 @@ void add_tune_command(CLI::App& app) {
   add_repetition(*command, options, "setting");
   add_option(*command, "--timeout", "SECONDS", "Kill a run that takes longer, and do not rank its setting",
              [&timeout = options.timeout_seconds](const std::string& text) {
-               if (!CLI::detail::lexical_cast(text, timeout) || !(timeout > 0.0))
+               const char* const end = text.data() + text.size();
+               const auto [stop, failure] = std::from_chars(text.data(), end, timeout.emplace());
+               if (failure != std::errc{} || stop != end || !(*timeout > 0.0))
                  throw error("\"" + text + "\" is not a positive number of seconds");
              });
   command->add_option("--before", options.before, "A shell command to run, untimed, before every run")

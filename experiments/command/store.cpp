@@ -6,27 +6,24 @@
 #include <memory>
 
 #include "command/store_files.hpp"
-#include "command/store_numbers.hpp"
 #include "numastream/file_error.hpp"
 
 namespace numastream::command {
 namespace {
 
 void print_info(const std::string& path) {
-  const file_format format = self_describing_format(path);
-  const detail::record_store records = open_self_describing(path, format);
-  const std::size_t plain_bytes = records.size() * records.type().size();
+  const any_file file = self_describing_file(path);
+  const file_summary summary = describe_file(file);
   fmt::print("file:      {}\nformat:    {}\ntype:      {}\nelements:  {}\nbytes:     {} stored, {} in memory\n", path,
-             format == file_format::npy ? "npy" : "stored", records.type().name(records.description()), records.size(),
-             records.stored_bytes(), plain_bytes);
+             file.format == file_format::npy ? "npy" : "stored", summary.type, summary.size, summary.stored_bytes,
+             summary.size * summary.element_bytes);
 }
 
 void print_verdict(const std::string& path) {
-  const file_format format = self_describing_format(path);
-  const detail::record_store records = open_self_describing(path, format);
-  read_through(records);
-  fmt::print("{}: ok, {} elements of {}{}\n", path, records.size(), records.type().name(records.description()),
-             format == file_format::npy ? " (.npy has no checksums: only its header and size were checked)" : "");
+  const any_file file = self_describing_file(path);
+  const file_summary summary = verify_file(file);
+  fmt::print("{}: ok, {} elements of {}{}\n", path, summary.size, summary.type,
+             file.format == file_format::npy ? " (.npy has no checksums: only its header and size were checked)" : "");
 }
 
 /// Goes on after a bad file, and fails at the end.

@@ -1,26 +1,21 @@
 #pragma once
 
-// The work behind `numastream store`, on files whose element type is known only at run time.
+// Turns the arguments of `numastream store` into files of known format.
 
 #include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
-#include "numastream/detail/files/record_store.hpp"
+#include "numastream/any_file.hpp"
 
 namespace numastream::command {
 
-enum class file_format : std::uint8_t { stored, npy, raw, text };
+/// In the order of `file_format`.
 inline constexpr std::array<std::string_view, 4> format_names{"stored", "npy", "raw", "text"};
 
-/// `npy` if the file's contents or name say so, and otherwise `stored`.
-file_format self_describing_format(const std::string& path);
-
-detail::record_store open_self_describing(const std::string& path, file_format format);
-
-/// Checks and decodes every block.
-void read_through(const detail::record_store& records);
+/// An `npy` file if its contents or name say so, and otherwise a `stored` one.
+any_file self_describing_file(const std::string& path);
 
 /// The arguments of `store convert`. What was not given is empty.
 struct conversion {

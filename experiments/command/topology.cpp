@@ -10,7 +10,6 @@
 
 #include "command/report/common_parts.hpp"
 #include "command/support/text.hpp"
-#include "machine/cpu_mask.hpp"
 #include "numastream/executor.hpp"
 
 namespace numastream::command {
@@ -34,9 +33,8 @@ std::string draw_node(const topology& machine, const node_info& node) {
   std::vector<std::string> lines{
       node.memory_bytes > 0 ? format_bytes(static_cast<double>(node.memory_bytes)) + " of memory"
                             : fmt::format("no memory; the nearest is node {}", machine.nearest_memory(node.id))};
-  lines[0] += cores.empty()
-                  ? ", no CPUs"
-                  : fmt::format(", {}, CPUs {}", plural(cores.size(), "core"), detail::format_cpu_list(node.cpus));
+  lines[0] += cores.empty() ? ", no CPUs"
+                            : fmt::format(", {}, CPUs {}", plural(cores.size(), "core"), format_cpu_list(node.cpus));
   std::optional<int> package;
   for (const auto& [place, cpus] : cores) {
     const std::string core = fmt::format(" [{}]", fmt::join(cpus, " "));
@@ -66,7 +64,7 @@ std::string note_assumed_distances(const topology& machine) {
     if (std::ranges::all_of(machine.nodes(), assumed)) unlisted.push_back(from.id);
   }
   if (unlisted.size() == machine.nodes().size()) return "These distances are assumed: the machine gives none.\n";
-  return fmt::format("Distances to and from these nodes are assumed: {}.\n", detail::format_cpu_list(unlisted));
+  return fmt::format("Distances to and from these nodes are assumed: {}.\n", format_cpu_list(unlisted));
 }
 
 /// One of the job's limits, for people and for programs.
@@ -85,7 +83,7 @@ std::vector<limit_row> limit_rows() {
     rows.push_back({name, text, key, limit.value, limit.origin});
   };
   const auto size = [](const auto& limit) { return format_bytes(static_cast<double>(limit.value)); };
-  add("CPUs", "cpus", limits.cpus, detail::format_cpu_list(limits.cpus.value));
+  add("CPUs", "cpus", limits.cpus, format_cpu_list(limits.cpus.value));
   if (const auto& quota = limits.cpu_quota)
     add("CPU time", "cpu_quota", *quota, fmt::format("{:g} CPUs", quota->value));
   if (const auto& count = limits.allocated_cpus)
@@ -93,7 +91,7 @@ std::vector<limit_row> limit_rows() {
   if (const auto& spare = limits.spare_threads)
     add("more threads", "spare_threads", *spare, std::to_string(spare->value));
   add("worker's stack", "stack_bytes", limits.stack_bytes, size(limits.stack_bytes));
-  add("memory nodes", "memory_nodes", limits.memory_nodes, detail::format_cpu_list(limits.memory_nodes.value));
+  add("memory nodes", "memory_nodes", limits.memory_nodes, format_cpu_list(limits.memory_nodes.value));
   for (const auto& free : limits.free_memory) add("free memory", "free_memory_bytes", free, size(free));
   return rows;
 }

@@ -4,10 +4,8 @@
 #include <initializer_list>
 #include <ranges>
 #include <span>
-#include <utility>
 
 #include "numastream/detail/files/line_source.hpp"
-#include "numastream/detail/pipeline/stream_access.hpp"
 #include "numastream/file_options.hpp"
 
 namespace numastream {
@@ -16,17 +14,6 @@ namespace numastream {
 template <class Paths>
 concept path_list = std::ranges::input_range<Paths> && !std::convertible_to<Paths, file_path> &&
                     std::convertible_to<std::ranges::range_reference_t<Paths>, file_path>;
-
-namespace detail {
-
-template <bool Numbered, path_list Paths>
-stream<line_source<Numbered>> lines_of(Paths&& paths) {
-  line_source<Numbered> source;
-  for (const auto& path : paths) source.paths.push_back(file_path(path).string());
-  return stream_access::make(std::move(source));
-}
-
-}  // namespace detail
 
 /// The lines of text files, one file after another, as `std::string_view`s into a buffer that is reused.
 /// `-` is standard input, and gzip and zstd are unpacked. The files are opened when the terminal runs.

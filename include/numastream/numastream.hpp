@@ -1,6 +1,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "numastream/any_file.hpp"
 #include "numastream/channel.hpp"
 #include "numastream/collectors.hpp"
 #include "numastream/error.hpp"

@@ -25,4 +25,7 @@ struct progress_report {
 /// The line that `progress()` draws, with the rate and, if there is a total, a bar and the time remaining.
 std::string to_string(const progress_report& report);
 
+/// Replaces the last line on stderr, which must be a terminal, as `progress()` does. An empty `line` erases it.
+void draw_progress_line(std::string line);
+
 }  // namespace numastream

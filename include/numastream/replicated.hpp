@@ -5,41 +5,11 @@
 #include <memory>
 #include <new>
 #include <utility>
-#include <vector>
 
-#include "numastream/detail/base/function_ref.hpp"
-#include "numastream/detail/machine/placed_memory.hpp"
+#include "numastream/detail/machine/replicas.hpp"
 #include "numastream/topology.hpp"
 
 namespace numastream {
-namespace detail {
-
-/// `replicated`, without its type.
-class replicas {
- public:
-  /// Constructs a copy at `place`. If that is the `only` one, it may take the original.
-  using constructor = function_ref<void(void* place, bool only)>;
-  using destructor = void (*)(void*);
-
-  replicas(const topology& machine, std::size_t size, std::size_t alignment, constructor construct, destructor destroy);
-
-  [[nodiscard]] const void* local() const noexcept { return only_ != nullptr ? only_ : nearest(); }
-  [[nodiscard]] std::size_t count() const noexcept { return copies_.size(); }
-
- private:
-  struct replica {
-    placed_memory memory;
-    std::unique_ptr<void, destructor> object;
-  };
-
-  [[nodiscard]] const void* nearest() const noexcept;
-
-  std::vector<replica> copies_;
-  std::vector<const void*> by_cpu_;
-  const void* only_ = nullptr;
-};
-
-}  // namespace detail
 
 /// One read-only copy of a value on each node, for a table that callbacks look things up in.
 /// Each is made by a thread on its node, so what `T`'s copy constructor allocates lies there too.

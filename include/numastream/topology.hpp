@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace numastream {
 
 /// Stands for a node id where the node is not known.
 inline constexpr int no_node = -1;
+
+/// CPU or node ids as the kernel and `executor_options::cpus` spell them, such as "0-3,8".
+std::string format_cpu_list(std::span<const int> cpus);
 
 /// One hardware thread. CPUs with the same `core` are SMT siblings.
 struct cpu_info {

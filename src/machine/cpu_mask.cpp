@@ -1,12 +1,10 @@
 #include "machine/cpu_mask.hpp"
 
-#include <hwloc.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <new>
 #include <string_view>
 
 #include "base/whole_number.hpp"
@@ -58,15 +56,6 @@ cpu_mask parse_cpu_list(const std::string& text) {
     start = comma + 1;
   }
   return mask;
-}
-
-std::string format_cpu_list(std::span<const int> cpus) {
-  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
-  if (!bitmap) throw std::bad_alloc();
-  for (const int cpu : cpus) hwloc_bitmap_set(bitmap.get(), static_cast<unsigned>(cpu));
-  std::string text(static_cast<std::size_t>(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap.get())), '\0');
-  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, bitmap.get());
-  return text;
 }
 
 cpu_mask application_cpu_mask() { return mask_before_pinning != nullptr ? *mask_before_pinning : mask_of_thread(0); }

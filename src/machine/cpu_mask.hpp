@@ -31,7 +31,6 @@ bool set_mask_of_thread(pid_t thread, const cpu_mask& mask) noexcept;
 
 /// Reads a list such as "0-3,8", and throws `error` for anything else.
 cpu_mask parse_cpu_list(const std::string& text);
-std::string format_cpu_list(std::span<const int> cpus);
 
 /// The calling thread's mask as the application set it, even while a `thread_pin` holds the thread.
 cpu_mask application_cpu_mask();

@@ -12,6 +12,7 @@
 
 #include "machine/cgroup.hpp"
 #include "machine/cpu_mask.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream {
 namespace detail {
@@ -141,7 +142,7 @@ memory_policy memory_policy::current() {
 
 std::string to_string(const memory_policy& policy) {
   const std::string name = detail::name_of(policy.mode).text;
-  return policy.nodes.empty() ? name : name + '=' + detail::format_cpu_list(policy.nodes);
+  return policy.nodes.empty() ? name : name + '=' + format_cpu_list(policy.nodes);
 }
 
 }  // namespace numastream

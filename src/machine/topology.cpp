@@ -1,11 +1,23 @@
 #include "numastream/topology.hpp"
 
-#include <algorithm>
+#include <hwloc.h>
 
-#include "machine/cpu_mask.hpp"
+#include <algorithm>
+#include <memory>
+#include <new>
+
 #include "numastream/error.hpp"
 
 namespace numastream {
+
+std::string format_cpu_list(std::span<const int> cpus) {
+  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  if (!bitmap) throw std::bad_alloc();
+  for (const int cpu : cpus) hwloc_bitmap_set(bitmap.get(), static_cast<unsigned>(cpu));
+  std::string text(static_cast<std::size_t>(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap.get())), '\0');
+  hwloc_bitmap_list_snprintf(text.data(), text.size() + 1, bitmap.get());
+  return text;
+}
 
 std::size_t topology::index_of(int id) const {
   const auto found = std::ranges::lower_bound(nodes_, id, {}, &node_info::id);
@@ -13,7 +25,7 @@ std::size_t topology::index_of(int id) const {
   std::vector<int> ids(nodes_.size());
   std::ranges::transform(nodes_, ids.begin(), &node_info::id);
   throw error("there is no node " + std::to_string(id) + " that this process may use; the nodes are " +
-              detail::format_cpu_list(ids));
+              format_cpu_list(ids));
 }
 
 const node_info& topology::node(int id) const { return nodes_[index_of(id)]; }

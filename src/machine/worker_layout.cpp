@@ -44,7 +44,7 @@ worker_layout::worker_layout(topology machine, std::optional<std::size_t> most_w
     std::erase_if(usable, [&](const cpu_info& cpu) { return !wanted[static_cast<std::size_t>(cpu.id)]; });
     if (usable.empty()) {
       throw error("none of the CPUs " + *cpus +
-                  " is among those that this process may use: " + detail::format_cpu_list(ids_of(machine_.cpus())));
+                  " is among those that this process may use: " + format_cpu_list(ids_of(machine_.cpus())));
     }
   }
   cpus_ = ids_of(usable);

@@ -12,6 +12,7 @@
 #include <tuple>
 #include <typeindex>
 
+#include "base/escaped.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream {
@@ -50,20 +51,6 @@ std::string name_of(std::type_index type) {
   const std::unique_ptr<char, decltype(&std::free)> name(abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr),
                                                          std::free);
   return name ? name.get() : type.name();
-}
-
-std::string escaped(std::string_view text) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string shown;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte >= ' ' && byte != 0x7f) {
-      shown += letter;
-    } else {
-      shown += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
-    }
-  }
-  return shown;
 }
 
 struct tally {
@@ -170,13 +157,13 @@ std::string to_string(const error_log& log) {
   for (const error_log::kind& kind : log.kinds()) {
     count += kind.count;
     text += "  " + std::to_string(kind.count) + " x " + kind.type;
-    text += (kind.message.empty() ? "" : ": " + escaped(kind.message)) + '\n';
+    text += (kind.message.empty() ? "" : ": " + detail::escaped(kind.message)) + '\n';
     for (const error_log::example& each : kind.examples) {
       std::string parts;
       if (each.line != 0) parts += ": " + each.file + ':' + std::to_string(each.line);
       if (each.message != kind.message && !each.message.empty()) parts += ": " + each.message;
       if (!each.element.empty()) parts += ": \"" + each.element + '"';
-      if (!parts.empty()) text += "    " + escaped(parts.substr(2)) + '\n';
+      if (!parts.empty()) text += "    " + detail::escaped(parts.substr(2)) + '\n';
     }
   }
   return std::to_string(count) + (count == 1 ? " error\n" : " errors\n") + text;

@@ -49,14 +49,14 @@ std::string to_string(const progress_report& report) {
   return out.str();
 }
 
-namespace detail {
-
 void draw_progress_line(std::string line) {
   // A line that wraps could not be erased.
   winsize window{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) line = line.substr(0, window.ws_col - 1U);
   std::fprintf(stderr, "\r%s\033[K", line.c_str());
 }
+
+namespace detail {
 
 progress_meter::progress_meter(const progress_callback& callback, bool draws_bar, std::size_t seats)
     : callback_(callback), draws_bar_(draws_bar), tallies_(seats) {}

@@ -10,9 +10,6 @@
 
 namespace numastream::detail {
 
-/// Replaces the last line on stderr, which must be a terminal.
-void draw_progress_line(std::string line);
-
 /// Counts each seat's work. Whichever worker finds that a report is due makes it, while the others go on.
 class progress_meter {
  public:

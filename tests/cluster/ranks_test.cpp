@@ -188,7 +188,7 @@ TEST(Cpus, AreDividedAlongNodesAndCoresWithinEachRanksMask) {
     std::ranges::transform(lists, masks.begin(), ns::detail::parse_cpu_list);
     std::vector<std::string> parts(lists.size());
     for (std::size_t rank = 0; rank < lists.size(); ++rank) {
-      parts[rank] = ns::detail::format_cpu_list(ns::detail::divide_cpus(machine, masks, rank));
+      parts[rank] = ns::format_cpu_list(ns::detail::divide_cpus(machine, masks, rank));
     }
     return parts;
   };

@@ -32,6 +32,12 @@ def upward_includes(files, order):
                   if order.index(folder_of(target)) > order.index(folder_of(name)))
 
 
+def private_uses(text):
+    """The includes and names in a program's text that are not the library's API."""
+    private_folder = "|".join(["numastream/detail", *documented_order()])
+    return re.findall(rf'#include [<"](?:{private_folder})/[^">]*|\bdetail::\w+', text)
+
+
 class Layout(unittest.TestCase):
     files = includes_by_file("include", "src")
 
@@ -48,6 +54,15 @@ class Layout(unittest.TestCase):
 
     def test_everything_else_is_under_detail(self):
         self.assertEqual([path.name for path in (ROOT / "include/numastream").iterdir() if path.is_dir()], ["detail"])
+
+    def test_the_command_and_the_examples_use_only_the_api(self):
+        paths = [path for folder in ("experiments/command", "examples") for path in (ROOT / folder).rglob("*.?pp")]
+        self.assertTrue(paths)
+        self.assertEqual([(path.name, use) for path in paths for use in private_uses(path.read_text())], [])
+
+    def test_a_private_use_is_found(self):
+        text = '#include "machine/pages.hpp"\n#include <numastream/stream.hpp>\nns::detail::run run;'
+        self.assertEqual(private_uses(text), ['#include "machine/pages.hpp', "detail::run"])
 
 
 if __name__ == "__main__":

@@ -5,10 +5,12 @@
 #include <numaif.h>
 #include <sched.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -125,6 +127,13 @@ std::uint64_t last_level_cache_bytes(const std::vector<int>& cpus) {
   std::uint64_t total = 0;
   for (const auto& [sharers, bytes] : by_sharers) total += bytes;
   return total;
+}
+
+std::uint64_t page_bytes() { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
+
+std::uint64_t free_memory_bytes() {
+  const job_limits limits = job_limits::current();
+  return limits.free_memory.empty() ? std::numeric_limits<std::uint64_t>::max() : limits.free_memory.front().value;
 }
 
 }  // namespace numastream::command

@@ -38,4 +38,9 @@ std::vector<std::string> measurement_hazards(const topology& machine, const host
 /// The sizes of all last-level caches of these CPUs, added up.
 std::uint64_t last_level_cache_bytes(const std::vector<int>& cpus);
 
+std::uint64_t page_bytes();
+
+/// What the tightest of this job's limits on memory leaves.
+std::uint64_t free_memory_bytes();
+
 }  // namespace numastream::command

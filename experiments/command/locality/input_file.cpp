@@ -10,9 +10,9 @@
 #include <thread>
 #include <vector>
 
+#include "command/host/host.hpp"
 #include "command/support/scratch_folder.hpp"
 #include "command/support/text.hpp"
-#include "machine/pages.hpp"
 #include "numastream/numastream.hpp"
 
 namespace numastream::command {
@@ -69,7 +69,7 @@ void input_file::prepare() const {
 
 double input_file::cached_share() const {
   const std::size_t bytes = count_ * sizeof(std::uint64_t);
-  std::vector<unsigned char> pages((bytes + detail::page_bytes() - 1) / detail::page_bytes());
+  std::vector<unsigned char> pages((bytes + page_bytes() - 1) / page_bytes());
   void* const mapping = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
   check(mapping != MAP_FAILED, "cannot map the input file");
   const bool answered = mincore(mapping, bytes, pages.data()) == 0;

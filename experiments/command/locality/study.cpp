@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
+#include "command/host/host.hpp"
 #include "command/locality/input_file.hpp"
 #include "command/report/common_parts.hpp"
 #include "command/support/progress.hpp"
 #include "command/support/shuffled_rounds.hpp"
 #include "command/support/text.hpp"
-#include "machine/free_memory.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream::command {
@@ -67,7 +67,7 @@ json json_of(const measurements& result, bool simulated) {
 
 void require_memory(const study_plan& plan) {
   const configuration& largest = *std::ranges::max_element(plan.configurations, {}, &configuration::memory_needed);
-  if (const std::uint64_t available = detail::free_memory().resident; largest.memory_needed() > available) {
+  if (const std::uint64_t available = free_memory_bytes(); largest.memory_needed() > available) {
     throw error(fmt::format("--count {} needs {} of memory for the {} source, but {} is available",
                             format_count(largest.count), format_bytes(static_cast<double>(largest.memory_needed())),
                             name_of(largest.source), format_bytes(static_cast<double>(available))));

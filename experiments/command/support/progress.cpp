@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "numastream/interrupt_guard.hpp"
-#include "schedule/progress_meter.hpp"
+#include "numastream/progress.hpp"
 
 namespace numastream::command {
 namespace {
@@ -22,14 +22,13 @@ progress_bar::progress_bar(std::uint64_t total_work) : total_(total_work), visib
 }
 
 progress_bar::~progress_bar() {
-  if (visible_) detail::draw_progress_line("");
+  if (visible_) draw_progress_line("");
 }
 
 void progress_bar::advance(std::uint64_t work) {
   done_ += work;
   if (visible_)
-    detail::draw_progress_line(
-        to_string(progress_report{.done = done_, .total = total_, .seconds = elapsed_.seconds()}));
+    draw_progress_line(to_string(progress_report{.done = done_, .total = total_, .seconds = elapsed_.seconds()}));
 }
 
 void catch_interruptions() { guard().emplace(); }

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "numastream/detail/files/line_scan.hpp"
 #include "numastream/detail/pipeline/node.hpp"
+#include "numastream/detail/pipeline/stream_access.hpp"
+#include "numastream/file_options.hpp"
 #include "numastream/numbered_line.hpp"
 
 namespace numastream::detail {
@@ -44,5 +48,12 @@ struct line_source : source {
   std::vector<std::string> paths;
   std::shared_ptr<line_scan> scan{};
 };
+
+template <bool Numbered, class Paths>
+stream<line_source<Numbered>> lines_of(Paths&& paths) {
+  line_source<Numbered> source;
+  for (const auto& path : paths) source.paths.push_back(file_path(path).string());
+  return stream_access::make(std::move(source));
+}
 
 }  // namespace numastream::detail

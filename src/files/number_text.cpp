@@ -1,16 +1,18 @@
-#include "command/store_numbers.hpp"
-
-#include <fmt/format.h>
+#include "files/number_text.hpp"
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <cstring>
 
+#include "base/escaped.hpp"
+#include "numastream/any_file.hpp"
 #include "numastream/detail/files/write.hpp"
 #include "numastream/file_error.hpp"
 
-namespace numastream::command {
+namespace numastream {
+namespace detail {
 namespace {
 
 template <class T>
@@ -26,11 +28,11 @@ template <class T>
 bool with_line(const std::byte* element, number_type::byte_user use) {
   T value;
   std::memcpy(&value, element, sizeof(value));
-  return detail::with_line_bytes(value, use);
+  return with_line_bytes(value, use);
 }
 
 template <class... Ts>
-constexpr std::array table_of{number_type{detail::element_type_of<Ts>, parse<Ts>, with_line<Ts>}...};
+constexpr std::array table_of{number_type{element_type_of<Ts>, parse<Ts>, with_line<Ts>}...};
 
 constexpr auto number_types = table_of<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                                        std::uint16_t, std::uint32_t, std::uint64_t, float, double, bool>;
@@ -45,17 +47,12 @@ std::string_view trimmed(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> number_type_names() {
-  std::vector<std::string> names(number_types.size());
-  std::ranges::transform(number_types, names.begin(), [](const number_type& number) { return number.type.name(); });
-  return names;
-}
-
 const number_type& number_type_named(const std::string& name) {
   for (const number_type& number : number_types) {
     if (number.type.name() == name) return number;
   }
-  throw error("text holds one plain number per line, so it cannot hold a " + name);
+  throw error("text, and raw files of unknown type, hold plain numbers such as int64 or float32, and not \"" + name +
+              '"');
 }
 
 bool parse_line(const numbered_line& line, const number_type& number, std::byte* element) {
@@ -67,9 +64,17 @@ bool parse_line(const numbered_line& line, const number_type& number, std::byte*
   if (problem == std::errc{}) return true;
   const char* const verdict =
       problem == std::errc::result_out_of_range ? "is out of range for" : "is not one number of type";
-  throw file_error(
-      std::string(line.file), {},
-      fmt::format("line {}: {:?} {} {}", line.number, line.text.substr(0, 60), verdict, number.type.name()));
+  throw file_error(std::string(line.file), {},
+                   "line " + std::to_string(line.number) + ": \"" + escaped(line.text.substr(0, 60)) + "\" " + verdict +
+                       ' ' + number.type.name());
 }
 
-}  // namespace numastream::command
+}  // namespace detail
+
+std::vector<std::string> number_type_names() {
+  std::vector<std::string> names(detail::number_types.size());
+  std::ranges::transform(detail::number_types, names.begin(), [](const auto& number) { return number.type.name(); });
+  return names;
+}
+
+}  // namespace numastream

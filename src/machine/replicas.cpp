@@ -1,4 +1,4 @@
-#include "numastream/replicated.hpp"
+#include "numastream/detail/machine/replicas.hpp"
 
 #include <malloc.h>
 #include <sched.h>
