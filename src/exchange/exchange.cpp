@@ -37,12 +37,16 @@ std::size_t exchange::partitions_for(std::size_t items, const memory_share& shar
   std::size_t wanted = items == endless ? 256 : items / items_per_partition;
   wanted = std::max(wanted, std::min(4 * workers, items / 2048));
   if (wanted > 1) {
-    wanted = std::min({wanted, page_builder::page_bytes(share, owner) / least_read_in_memory,
-                       std::max(merged_bytes_for(share, owner) / least_read_on_disk, std::size_t{16})});
+    wanted = std::min(wanted, most_partitions(share, owner));
     wanted = std::max(wanted, std::min(2 * workers, items / 2048));
   }
-  wanted = std::bit_ceil(std::min<std::size_t>(wanted, 65536));
+  wanted = std::bit_ceil(std::min(wanted, partition_limit));
   return owner.ranks() != nullptr ? std::ranges::min(owner.ranks()->all_gather(wanted)) : wanted;
+}
+
+std::size_t exchange::most_partitions(const memory_share& share, const run& owner) {
+  return std::min(page_builder::page_bytes(share, owner) / least_read_in_memory,
+                  std::max(merged_bytes_for(share, owner) / least_read_on_disk, std::size_t{16}));
 }
 
 exchange::exchange(const description& what, std::size_t partitions, memory_share& share, const run& owner)

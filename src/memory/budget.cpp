@@ -1,5 +1,7 @@
 #include "numastream/detail/memory/budget.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "base/lower_to.hpp"
@@ -10,6 +12,7 @@ namespace numastream::detail {
 namespace {
 
 std::atomic<std::size_t> held_by_process = 0;
+std::atomic<std::size_t> freed_heap = 0;  // Since it was last trimmed.
 std::atomic<std::size_t> last_default = 0;
 std::atomic<bool> may_rise = true;  // The process has held next to nothing since `last_default` was set.
 
@@ -39,6 +42,7 @@ memory_share::memory_share(const run& owner) {
 }
 
 memory_share::~memory_share() {
+  if (whole_ != nullptr) return;
   remove(used());
   if (idle_slab_bytes() == 0 || held_by_process.load(std::memory_order_relaxed) >= unchecked_bytes) return;
   // The program's own code runs next, and may want the memory.
@@ -49,6 +53,7 @@ memory_share::~memory_share() {
 std::size_t memory_share::budget() const { return chosen_ != 0 ? chosen_ : default_budget(); }
 
 std::size_t memory_share::limit() const {
+  if (whole_ != nullptr) return chosen_;
   const std::size_t whole = budget();
   return std::max(less_what_is_held(whole, used()), whole / 16) / sharers_;
 }
@@ -60,6 +65,7 @@ std::size_t memory_share::at_most(std::size_t wanted, std::size_t parts) const {
 
 void memory_share::add(std::size_t size) noexcept {
   used_.fetch_add(size, std::memory_order_relaxed);
+  if (whole_ != nullptr) return;
   const std::size_t before = held_by_process.fetch_add(size, std::memory_order_relaxed);
   if (before < unchecked_bytes && before + size >= unchecked_bytes) may_rise = true;
   trim_pools();
@@ -67,12 +73,19 @@ void memory_share::add(std::size_t size) noexcept {
 
 void memory_share::remove(std::size_t size) noexcept {
   used_.fetch_sub(size, std::memory_order_relaxed);
-  held_by_process.fetch_sub(size, std::memory_order_relaxed);
+  if (whole_ == nullptr) held_by_process.fetch_sub(size, std::memory_order_relaxed);
 }
 
+void memory_share::note_freed_heap(std::size_t size) noexcept { freed_heap.fetch_add(size, std::memory_order_relaxed); }
+
 void memory_share::trim_pools() const noexcept {
+  if (whole_ != nullptr) return whole_->trim_pools();
   const std::size_t whole = chosen_ != 0 ? chosen_ : std::max(last_default.load(), unchecked_bytes);
-  trim_idle_slabs(less_what_is_held(whole / 4 * 3));
+  const std::size_t room = less_what_is_held(whole / 4 * 3);
+  trim_idle_slabs(room);
+  // Trimming the heap is slow, and all or nothing.
+  const std::size_t spared = std::max({room - std::min(room, idle_slab_bytes()), whole / 16, unchecked_bytes});
+  if (freed_heap.load(std::memory_order_relaxed) > spared && freed_heap.exchange(0) > spared) ::malloc_trim(0);
 }
 
 }  // namespace numastream::detail

@@ -15,6 +15,14 @@ struct alignas(16) frame_header {
 
 std::size_t padded(std::size_t length) { return (length + 15) / 16 * 16; }
 
+void append_bytes(bytes& out, const page& from, std::size_t lo, std::size_t hi) {
+  if (!from.file) return out.append(from.memory.get() + lo, hi - lo);
+  out.resize(out.size() + (hi - lo));
+  from.file->read(from.offset + lo, {out.end() - (hi - lo), out.end()});
+}
+
+}  // namespace
+
 void append_frame(bytes& out, item_span items, const codec& type) {
   const std::size_t start = out.size();
   out.resize(start + sizeof(frame_header));
@@ -25,14 +33,6 @@ void append_frame(bytes& out, item_span items, const codec& type) {
   constexpr std::array<std::byte, 16> zeros{};
   out.append(zeros.data(), padded(header.length) - header.length);
 }
-
-void append_bytes(bytes& out, const page& from, std::size_t lo, std::size_t hi) {
-  if (!from.file) return out.append(from.memory.get() + lo, hi - lo);
-  out.resize(out.size() + (hi - lo));
-  from.file->read(from.offset + lo, {out.end() - (hi - lo), out.end()});
-}
-
-}  // namespace
 
 page_ptr serialise_pages(std::span<const page_ptr> pages, item_kinds kinds, std::size_t first, std::size_t last,
                          bytes& out) {

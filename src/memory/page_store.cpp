@@ -66,7 +66,11 @@ void page_store::spill(std::span<page_ptr> adjacent, std::size_t seat, bytes& bu
   written->offset = file->append(buffer);
   written->file = file;
   written->charge = memory_charge(&share_, sizeof(page) + (written->starts.size() * sizeof(std::size_t)));
-  std::ranges::generate(adjacent, [] { return nullptr; });
+  for (page_ptr& each : adjacent) {
+    const std::size_t owned = each->charge.size();
+    each.reset();
+    memory_share::note_freed_heap(owned);
+  }
   adjacent.front() = std::move(written);
 }
 

@@ -50,8 +50,7 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
   rank_link& link = *owner_.ranks();
   const std::size_t versions = where == destination::every_rank ? 1 : link.size();
   const std::size_t batch_bytes = share_.at_most(owner_.seats() * (std::size_t{4} << 20U), 16);
-  // A rank's blocks of one round are adjacent, and ranks follow each other in encounter order.
-  const std::vector<std::span<page_ptr>> groups = group(pages, true);
+  const std::vector<std::span<page_ptr>> groups = group(pages, !what_.ranks_interleave);
   std::vector<page_ptr> arrived;
   std::vector<bytes> buffers;
   for (std::size_t first = 0, last = 0; link.count(groups.size() - first).total > 0; first = last) {
@@ -65,7 +64,7 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
         out.clear();
         const page_ptr sent = serialise_pages(groups[first + index], kinds(), partitions_ * rank / versions,
                                               partitions_ * (rank + 1) / versions, out);
-        sent->order = {link.rank(), first + index};
+        if (!what_.ranks_interleave) sent->order = {link.rank(), first + index};
         append_trailer(out, *sent);
       }
       std::ranges::generate(groups[first + index], [] { return nullptr; });

@@ -42,7 +42,7 @@ chunks::chunks(const sort_source& in, std::size_t record_size, const run& owner)
     : in_(in), record_size_(record_size), owner_(owner), count_(chunks_for(in.size, owner)) {
   starts_.reserve(in.spans.size() + 1);
   starts_.push_back(0);
-  for (const element_span& each : in.spans) starts_.push_back(starts_.back() + each.size);
+  for (const item_span& each : in.spans) starts_.push_back(starts_.back() + each.size);
 }
 
 std::size_t chunks::start_of(std::size_t chunk) const noexcept {

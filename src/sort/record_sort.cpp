@@ -55,7 +55,7 @@ class record_sorter {
     const std::size_t wanted = buckets_for(in.size);
     const std::vector<std::uint64_t> sample = sample_of(input, in.size, std::max(wanted * samples_per_bucket, batch));
     if (std::ranges::is_sorted(sample) && in_order(input)) return join_records(in, out, type_.size, owner_);
-    const std::vector<element_span> buckets = scatter(input, classifier::fitted_to(sample, wanted), out, in.size);
+    const std::vector<item_span> buckets = scatter(input, classifier::fitted_to(sample, wanted), out, in.size);
     in.release();
     sort_buckets(buckets, in.size);
   }
@@ -111,15 +111,15 @@ class record_sorter {
     return ordered;
   }
 
-  std::vector<element_span> scatter(const chunks& input, const classifier& sorter, std::byte* out,
-                                    std::size_t size) const {
+  std::vector<item_span> scatter(const chunks& input, const classifier& sorter, std::byte* out,
+                                 std::size_t size) const {
     std::vector<std::vector<std::size_t>> counts(input.count());
     input.for_each([&](std::size_t chunk) { counts[chunk] = count_chunk(input, chunk, sorter); });
     prepare_pages(out, size * type_.size, owner_);
 
     // Each count becomes the number of the bucket's records up to the end of that chunk.
     constexpr std::size_t buckets_per_task = 32;
-    std::vector<element_span> buckets(sorter.buckets());
+    std::vector<item_span> buckets(sorter.buckets());
     owner_.for_each_task((buckets.size() + buckets_per_task - 1) / buckets_per_task, [&](std::size_t task) {
       const std::size_t end = std::min((task + 1) * buckets_per_task, buckets.size());
       for (std::size_t chunk = 1; chunk < input.count(); ++chunk) {
@@ -127,7 +127,7 @@ class record_sorter {
       }
     });
     for (std::size_t i = 0; i < buckets.size(); ++i) {
-      buckets[i] = {std::exchange(out, out + (counts.back()[i] * type_.size)), counts.back()[i]};
+      buckets[i] = {.data = std::exchange(out, out + (counts.back()[i] * type_.size)), .size = counts.back()[i]};
     }
 
     input.for_each([&](std::size_t chunk) {
@@ -167,26 +167,26 @@ class record_sorter {
     with_ordinals(input, input.start_of(chunk), input.start_of(chunk + 1), scatter);
   }
 
-  void sort_buckets(std::span<const element_span> buckets, std::size_t size) const {
+  void sort_buckets(std::span<const item_span> buckets, std::size_t size) const {
     const std::size_t cached = cache_sorter::most_records(type_.size);
     const std::size_t large = std::max(largest_group_for_one_worker(size, owner_), cached);
     per_seat<cache_sorter> sorters(owner_);
     for_each_task_near(
         owner_, buckets.size(), [&](std::size_t index) { return buckets[index].data; },
         [&](std::size_t index, std::size_t seat) {
-          const element_span bucket = buckets[index];
+          const item_span bucket = buckets[index];
           if (bucket.size <= cached) {
             sorters[seat].sort(static_cast<std::byte*>(bucket.data), bucket.size, type_);
           } else if (bucket.size <= large) {
             record_sorter(type_, owner_.inner()).sort_in_place(bucket, size);
           }
         });
-    for (const element_span& bucket : buckets) {
+    for (const item_span& bucket : buckets) {
       if (bucket.size > large) sort_in_place(bucket, size);
     }
   }
 
-  void sort_in_place(const element_span& bucket, std::size_t whole) const {
+  void sort_in_place(const item_span& bucket, std::size_t whole) const {
     // Only a key that changes its answers leaves everything in one bucket.
     if (bucket.size == whole) return;
     const sort_source in_place{{&bucket, 1}, bucket.size};
@@ -194,7 +194,7 @@ class record_sorter {
     struct alignas(largest_sorted_record) unit {};
     placed_memory memory = owner_.allocate<unit>((bucket.size * type_.size / sizeof(unit)) + 1);
     join_records(in_place, memory.data(), type_.size, owner_);
-    const element_span copy{memory.data(), bucket.size};
+    const item_span copy{.data = memory.data(), .size = bucket.size};
     sort({{&copy, 1}, copy.size, [&] { memory = {}; }}, static_cast<std::byte*>(bucket.data));
   }
 
@@ -208,7 +208,7 @@ void sort_records(const sort_source& in, void* out, const record_type& type, con
   auto* const records = static_cast<std::byte*>(out);
   if (in.size > cache_sorter::most_records(type.size) / 4) return record_sorter(type, owner).sort(in, records);
   std::byte* next = records;
-  for (const element_span& each : in.spans) {
+  for (const item_span& each : in.spans) {
     next = std::copy_n(static_cast<const std::byte*>(each.data), each.size * type.size, next);
   }
   cache_sorter().sort(records, in.size, type);
@@ -226,7 +226,7 @@ void sort_keys(const sort_source& in, keyed_index* out, const run& owner) {
 
 placed_array<keyed_index> sort_keys(placed_array<keyed_index> keys, const run& owner) {
   placed_array<keyed_index> out(owner.allocate<keyed_index>(keys.size()), keys.size());
-  const element_span all{keys.data(), keys.size()};
+  const item_span all{.data = keys.data(), .size = keys.size()};
   sort_keys({{&all, 1}, all.size, [&] { keys = {}; }}, out.data(), owner);
   return out;
 }

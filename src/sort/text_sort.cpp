@@ -1,12 +1,12 @@
 // Strings are sorted by their first seven bytes, as integers. Each group that ties goes on with the next seven.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <vector>
 
 #include "base/lower_to.hpp"
 #include "sort/cache_sort.hpp"
 #include "sort/chunks.hpp"
+#include "sort/text_ordinal.hpp"
 
 namespace numastream::detail {
 namespace {
@@ -14,8 +14,6 @@ namespace {
 // Below this many keys, one thread sorts faster than several could partition.
 constexpr std::size_t least_for_parallel_sort = 32768;
 static_assert(least_for_parallel_sort >= slice_size);
-constexpr std::size_t bytes_per_round = 7;
-constexpr std::uint64_t goes_on = bytes_per_round + 1;
 
 /// Keys whose texts agree in their first `depth` bytes, in order of index.
 struct group {
@@ -52,21 +50,12 @@ class text_sorter {
     return texts_[key.index].substr(depth);
   }
 
-  // Seven bytes, big-endian, and then how many the text has from here, so that "a" sorts before "a\0".
   void load_ordinals(std::span<keyed_index> keys, std::size_t depth) const {
     for (std::size_t i = 0; i < keys.size(); ++i) {
       // After the first round, both the views and their texts lie at random.
       __builtin_prefetch(&texts_[keys[std::min(i + 16, keys.size() - 1)].index]);
       __builtin_prefetch(rest_of(keys[std::min(i + 8, keys.size() - 1)], depth).data());
-      keyed_index& key = keys[i];
-      const std::string_view rest = rest_of(key, depth);
-      std::uint64_t bytes = 0;
-      if (rest.size() >= sizeof bytes) {
-        std::memcpy(&bytes, rest.data(), sizeof bytes);
-      } else {
-        std::copy(rest.begin(), rest.end(), reinterpret_cast<char*>(&bytes));
-      }
-      key.ordinal = ((__builtin_bswap64(bytes) & ~std::uint64_t{0xff}) | std::min(rest.size(), goes_on)) ^ mask_;
+      keys[i].ordinal = text_ordinal(rest_of(keys[i], depth)) ^ mask_;
     }
   }
 
@@ -90,8 +79,8 @@ class text_sorter {
       while (last < hi && is_tied(keys[last])) ++last;
       if (last == hi)
         last = static_cast<std::size_t>(std::ranges::partition_point(keys.subspan(hi), is_tied) - keys.begin());
-      if (last - lo > 1 && ((keys[lo].ordinal ^ mask_) & 0xffU) == goes_on) {
-        ties.push_back({keys.subspan(lo, last - lo), depth + bytes_per_round});
+      if (last - lo > 1 && ((keys[lo].ordinal ^ mask_) & 0xffU) == text_goes_on) {
+        ties.push_back({keys.subspan(lo, last - lo), depth + text_ordinal_bytes});
       }
     }
   }
@@ -108,7 +97,7 @@ class text_sorter {
       std::ranges::copy(tied.keys.subspan(lo, hi - lo), &loaded[lo]);
       load_ordinals({&loaded[lo], hi - lo}, depth);
     });
-    const element_span all{loaded.data(), size};
+    const item_span all{.data = loaded.data(), .size = size};
     sort_keys({{&all, 1}, size, [&] { loaded = {}; }}, tied.keys.data(), owner);
     std::vector<std::vector<group>> ties(slices_in(size));
     for_each_slice(size, owner,

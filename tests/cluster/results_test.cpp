@@ -149,6 +149,27 @@ TEST(Sorted, TakesStringsFromAnOrderedRun) {
   }
 }
 
+TEST(Sorted, SpillsAndBorrowsFromDisk) {
+  const ns::executor tight({.workers = 2, .memory = "1M"});
+  const auto numbered_word = [](number x) { return std::pair(as_word(x), x); };
+  const auto check = [&](const auto& job) {
+    EXPECT_TRUE(job(numbers(60'000).across(world()).on(tight)) == job(numbers(60'000).sequential()));
+  };
+  // In an ordered run, the blocks of the ranks interleave. Backwards, every rank borrows.
+  check([&](auto s) {
+    return s.take_while([](number x) { return x < 59'000; })
+        .map(numbered_word)
+        .sorted_by([](const auto& each) { return each.first.size(); })
+        .reversed()
+        .to_vector();
+  });
+  check([](auto s) { return s.map(as_word).sorted().skip(20'000).to_vector(); });
+
+  const ns::executor without_a_folder({.memory = "64K", .spill_folder = "/no/such/folder"});
+  EXPECT_THROW(static_cast<void>(numbers(600'000).across(world()).on(without_a_folder).sorted().count()),
+               std::runtime_error);
+}
+
 TEST(Reversed, WorksWithoutPositions) {
   expect_same_for_all_sizes([](auto s) { return s.filter(is_odd).reversed().collect(fingerprint()); });
 }

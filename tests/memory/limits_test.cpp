@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <thread>
 
 #include "machine/cgroup.hpp"
 #include "memory/budgets.hpp"
@@ -128,16 +129,71 @@ TEST_F(budget, a_full_disk_is_an_error_that_names_the_folder_and_leaves_no_file)
   });
 }
 
-TEST_F(budget, eight_times_as_much_is_sorted_in_one_and_a_half) {
+/// Runs `sort` in a process of its own, whose resident memory must stay within 1.15 times a budget of 64 MiB.
+void expect_sort_within_budget(const std::function<void(const ns::executor&)>& sort) {
   if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   support::in_child_process([&] {
-    constexpr std::size_t allowed = 32 * mebibyte;
-    const ns::executor exec({.workers = 2, .memory = allowed});
     const std::size_t before = status_bytes("VmRSS:");
-    numbers(8 * allowed, exec).sorted().write_stored(folder / "sorted.nsc");
-    EXPECT_EQ(count_in_order(ns::from(ns::stored<u64>::open(folder / "sorted.nsc")).on(exec)), allowed);
-    EXPECT_EQ(count_in_order(texts(8 * allowed / 220, exec).sorted()), 8 * allowed / 220);
-    EXPECT_LT(status_bytes("VmHWM:") - before, allowed / 2 * 3);
+    sort(ns::executor({.workers = 2, .memory = 64 * mebibyte}));
+    EXPECT_LT(status_bytes("VmHWM:") - before, 64 * mebibyte * 115 / 100);
+  });
+}
+
+auto large_texts(std::size_t count, const ns::executor& exec) {
+  return numbers(count * sizeof(u64), exec).map([](u64 x) { return std::to_string(x) + std::string(20'000, '.'); });
+}
+
+struct named {
+  int number = 0;
+  std::string name;
+
+  bool operator<=(const named& other) const { return number <= other.number; }
+};
+
+auto sorted_structs(std::size_t count, const ns::executor& exec) {
+  const auto make = [](u64 x) { return named{static_cast<int>(x >> 40U), std::string(100 + (x % 400), '.')}; };
+  return numbers(count * sizeof(u64), exec).map(make).sorted_by(&named::number);
+}
+
+TEST_F(budget, holds_a_sort_from_file_to_file) {
+  expect_sort_within_budget([&](const ns::executor& exec) {
+    numbers(96 * mebibyte, exec).sorted().write_stored(folder / "sorted.nsc");
+    EXPECT_EQ(count_in_order(ns::from(ns::stored<u64>::open(folder / "sorted.nsc")).on(exec)), 12 * mebibyte);
+  });
+}
+
+TEST_F(budget, holds_sorts_of_large_elements) {
+  expect_sort_within_budget([](const ns::executor& exec) {
+    // The first just fits in memory.
+    for (const std::size_t count : {2200U, 10'000U}) {
+      EXPECT_EQ(count_in_order(large_texts(count, exec).sorted()), count);
+      EXPECT_EQ(count_in_order(large_texts(count, exec).sorted([](auto& a, auto& b) { return a < b; })), count);
+    }
+  });
+}
+
+TEST_F(budget, holds_sorts_of_structs_that_own_text) {
+  expect_sort_within_budget([](const ns::executor& exec) {
+    for (const std::size_t count : {120'000U, 500'000U}) EXPECT_EQ(count_in_order(sorted_structs(count, exec)), count);
+  });
+}
+
+TEST_F(budget, holds_sorts_of_skewed_keys) {
+  expect_sort_within_budget([](const ns::executor& exec) {
+    const auto mostly_small = [](u64 x) { return x % 10 == 0 ? x : x % 3; };
+    for (const std::size_t bytes : {30 * mebibyte, 96 * mebibyte}) {
+      EXPECT_EQ(count_in_order(numbers(bytes, exec).map(mostly_small).sorted()), bytes / sizeof(u64));
+    }
+  });
+}
+
+TEST_F(budget, holds_three_sorts_at_once) {
+  expect_sort_within_budget([](const ns::executor& exec) {
+    // Each would fit alone.
+    const std::jthread first(
+        [&] { EXPECT_EQ(count_in_order(numbers(28 * mebibyte, exec).sorted()), 7 * mebibyte / 2); });
+    const std::jthread second([&] { EXPECT_EQ(count_in_order(texts(150'000, exec).sorted()), 150'000); });
+    EXPECT_EQ(count_in_order(sorted_structs(110'000, exec)), 110'000);
   });
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <string>
 
+#include "machine/cgroup.hpp"
 #include "memory/budgets.hpp"
 
 namespace {
@@ -12,7 +13,7 @@ using numbered = std::pair<u64, u64>;  // A key, and the position that shows whe
 
 const auto by_first = [](const auto& a, const auto& b) { return a.first < b.first; };
 
-// In memory, with one round of merging, and with several.
+// In memory, in key ranges, and in ranges that are split again.
 const std::vector<ns::executor>& budgets() {
   static const std::vector<ns::executor> all{budgeted("1G", 3), ns::executor({.memory = "1M"}), budgeted("64K", 5)};
   return all;
@@ -55,6 +56,27 @@ TEST(spilled_sort, touches_the_disk_only_past_the_budget) {
   const auto items = numbered_keys(100'000, one_of_many);
   EXPECT_EQ(by_key(items, without_a_folder("4M")).to_vector().size(), items.size());
   EXPECT_THAT([&] { return by_key(items, without_a_folder("1M")).to_vector(); }, fails_with("/no/such/folder"));
+}
+
+TEST(spilled_sort, writes_its_input_three_times_whatever_the_keys) {
+  const auto written = [] { return ns::detail::sum_of_fields("/proc/self/io", {"wchar:"}); };
+  if (!written()) GTEST_SKIP() << "the kernel does not count what a process writes";
+  const std::vector<u64 (*)(u64)> spreads{
+      scrambled,
+      [](u64 i) { return i; },
+      [](u64 i) { return ~i; },
+      [](u64) { return u64{7}; },
+      [](u64 i) { return i % 1024; },
+      [](u64 i) { return (scrambled(i / 20'000) & ~u64{0xffff}) + (scrambled(i) % 100); },
+  };
+  constexpr std::size_t size = 600'000;
+  for (std::size_t spread = 0; spread < spreads.size(); ++spread) {
+    const std::size_t before = *written();
+    const auto with_key = [&](u64 i) { return numbered(spreads[spread](i), i); };
+    EXPECT_EQ(ns::range(u64{0}, size).on(budgeted("4M", 2)).map(with_key).sorted_by(&numbered::first).count(), size);
+    EXPECT_GT(*written() - before, size * sizeof(numbered)) << spread;
+    EXPECT_LT(*written() - before, size * sizeof(numbered) * 7 / 2) << spread;
+  }
 }
 
 TEST(spilled_sort, takes_comparators_and_ordered_input) {
@@ -129,6 +151,24 @@ TEST(spilled_sort, strings_of_any_length_sort_both_ways) {
   }
 }
 
+TEST(spilled_sort, elements_may_each_outgrow_a_workers_memory) {
+  const auto texts =
+      made(60, [](u64 i) { return std::string(i % 4 == 0 ? 3 : 300'000, 'x') + std::to_string(scrambled(i) % 9); });
+  EXPECT_TRUE(ns::from(texts).on(budgets()[2]).sorted().to_vector() == stably_sorted(texts, std::less()));
+}
+
+TEST(spilled_sort, texts_split_past_a_common_prefix) {
+  // A few fall before the prefix that the splitters share, a few after it, and one is that prefix cut short.
+  const auto urls = made(30'000, [](u64 i) -> std::string {
+    if (i % 10'000 < 3) return std::array{"ftp://a", "https://example", "mailto:z"}[i % 10'000];
+    return "https://example.org/" + std::to_string(scrambled(i) % 7) + "/pages/" + std::to_string(scrambled(~i) % 999);
+  });
+  const auto copy_of = [](const std::string& url) { return url; };
+  EXPECT_TRUE(ns::from(urls).on(budgets()[1]).sorted().to_vector() == stably_sorted(urls, std::less()));
+  EXPECT_TRUE(ns::from(urls).on(budgets()[1]).sorted_by(copy_of, ns::descending).to_vector() ==
+              stably_sorted(urls, std::greater()));
+}
+
 struct unhooked_person {
   std::string name;
   std::shared_ptr<int> photo{};
@@ -152,6 +192,19 @@ TEST(spilled_sort, a_key_that_changes_still_gives_a_permutation) {
     const auto shuffled = ns::from(items).on(exec).sorted_by([&](u64) { return scrambled(++calls); }).to_vector();
     EXPECT_FALSE(shuffled == items);
     EXPECT_TRUE(stably_sorted(shuffled, std::less()) == items);
+  }
+}
+
+TEST(spilled_sort, a_comparator_that_is_no_order_still_gives_a_permutation) {
+  const auto items = made(30'000, [](u64 i) { return i; });
+  const std::vector<bool (*)(u64, u64)> comparators{
+      [](u64, u64) { return true; },
+      [](u64 a, u64 b) { return a % 5 <= b % 5; },
+      [](u64 a, u64 b) { return (a + 1) % 3 == b % 3; },
+      [](u64 a, u64 b) { return scrambled((a << 32U) + b) % 2 == 0; },
+  };
+  for (const auto less : comparators) {
+    EXPECT_TRUE(stably_sorted(ns::from(items).on(budgeted("64K", 2)).sorted(less).to_vector(), std::less()) == items);
   }
 }
 
@@ -183,7 +236,9 @@ TEST(spilled_sort, a_failure_or_a_stop_ends_it_early_and_leaks_nothing) {
   EXPECT_EQ(sort({}), 50'000);
   EXPECT_EQ(counted::alive, 0);
 
-  for (const long last : {1, 500, 30'000, 99'000}) {
+  // While sampling, scattering, and loading the ranges.
+  const long all_reads = reads;
+  for (const long last : {1L, all_reads / 3, all_reads / 4 * 3}) {
     reads = 0;
     counted::on_read = [&] {
       if (++reads == last) throw ns::error("unreadable");

@@ -10,7 +10,6 @@
 
 #include "numastream/detail/cluster/cluster_terminals.hpp"
 #include "numastream/detail/cluster/gates.hpp"
-#include "numastream/detail/cluster/sorted.hpp"
 #include "numastream/detail/cluster/world.hpp"
 #include "numastream/detail/sources/across.hpp"
 #include "numastream/stream.hpp"
@@ -102,13 +101,7 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   auto drop_while(Predicate predicate) {
     return next(local_.drop_while(std::move(predicate)));
   }
-  auto reversed() {
-    if constexpr (Node::shape.indexed()) {
-      return next(local_.reversed());
-    } else {
-      return barrier<detail::materialised_node<Node>>(take(), detail::encounter_order()).reversed();
-    }
-  }
+  auto reversed() { return next(local_.reversed()); }
 
   auto distinct() { return distinct_by(std::identity()); }
   /// Only keys travel.
@@ -120,13 +113,11 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   auto sorted(sort_order order = ascending) { return sorted_by(std::identity(), order); }
   template <callback Less>
   auto sorted(Less less) {
-    auto local = detail::make_sorted(take(), std::move(less));
-    return barrier<decltype(local)>(std::move(local.upstream), std::move(local.less));
+    return next(local_.sorted(std::move(less)));
   }
   template <callback Key>
   auto sorted_by(Key key, sort_order order = ascending) {
-    auto local = detail::make_sorted_by(take(), std::move(key), order);
-    return barrier<decltype(local)>(std::move(local.upstream), std::move(local.less));
+    return next(local_.sorted_by(std::move(key), order));
   }
 
   // What would make the ranks work one after another.
@@ -180,11 +171,6 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <detail::node Next>
   cluster_stream<Next> then(Next node) {
     return next(with_settings(std::move(node)));
-  }
-
-  template <class Local, class Less>
-  auto barrier(Node upstream, Less less) {
-    return then(detail::shared_barrier<Local, Less>{{}, std::move(upstream), std::move(less), link_.get()});
   }
 };
 

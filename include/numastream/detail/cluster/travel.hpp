@@ -50,11 +50,6 @@ struct unpacking_node : source {
   std::vector<std::size_t> starts{};
 };
 
-template <class T>
-struct kept_element {  // Not the bare value, which std::vector would pack if it were a bool.
-  T value;
-};
-
 /// The base of the folds whose states are never merged: each block's is handed on as it is.
 template <class State>
 struct per_block_fold {

@@ -17,11 +17,15 @@ namespace numastream::detail {
 ///                          '--- rank 0 -'-- rank 1 -'
 class exchange : public page_store {
  public:
+  static constexpr std::size_t partition_limit = 65536;
+
   /// How many partitions suit about `items` items, or `endless` for an unknown number: a power of two, such that one
   /// fits a core's cache and every worker gets several. Collective.
   static std::size_t partitions_for(std::size_t items, const memory_share& share, const run& owner);
+  /// With more than this many, the pieces in which a partition is read become too short.
+  static std::size_t most_partitions(const memory_share& share, const run& owner);
 
-  /// There may be up to 65,536 partitions. Each rank owns an equal run of them.
+  /// Each rank owns an equal run of the partitions.
   exchange(const description& what, std::size_t partitions, memory_share& share, const run& owner);
 
   /// Once the writers have finished: makes their items readable, behind those delivered before. Collective.

@@ -15,6 +15,8 @@ class run;
 class memory_share {
  public:
   explicit memory_share(const run& owner);
+  /// A budget of its own for one worker, out of `size` bytes that have been added to `whole` already.
+  memory_share(const memory_share& whole, std::size_t size) noexcept : chosen_(size), whole_(&whole) {}
   memory_share(const memory_share&) = delete;
   memory_share& operator=(const memory_share&) = delete;
   /// Gives back whatever is still held.
@@ -34,7 +36,9 @@ class memory_share {
   [[nodiscard]] std::size_t used() const noexcept { return used_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool exceeded() const { return !allows(used()); }
 
-  /// Unmaps as many of the pools' idle slabs as the budget has no room for.
+  /// Says that items which owned this much have been destroyed. The heap keeps it resident, for its own later use.
+  static void note_freed_heap(std::size_t size) noexcept;
+  /// Gives back as much of the pools' idle slabs, and of such heap, as the budget has no room for.
   void trim_pools() const noexcept;
 
  private:
@@ -44,6 +48,7 @@ class memory_share {
 
   std::size_t chosen_ = 0;   // The executor's budget, if it has one.
   std::size_t sharers_ = 1;  // For an inner stream: how many of it may run at once.
+  const memory_share* whole_ = nullptr;
   std::atomic<std::size_t> used_ = 0;
 };
 
@@ -61,6 +66,7 @@ class memory_charge {
   }
   ~memory_charge() { set(0); }
 
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
   void set(std::size_t size) noexcept {
     if (share_ == nullptr || size == size_) return;
     size > size_ ? share_->add(size - size_) : share_->remove(size_ - size);

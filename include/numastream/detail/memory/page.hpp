@@ -28,6 +28,12 @@ struct item_span {
   [[nodiscard]] std::span<T> as() const noexcept {
     return {static_cast<T*>(data), size};
   }
+  [[nodiscard]] void* at(std::size_t index, const codec& type) const noexcept {
+    return static_cast<std::byte*>(data) + (index * type.size);
+  }
+  [[nodiscard]] item_span between(std::size_t lo, std::size_t hi, const codec& type) const noexcept {
+    return {kind, at(lo, type), hi - lo};
+  }
 };
 
 /// Owns objects, but not their memory.
@@ -47,7 +53,7 @@ class live_items {
 
   [[nodiscard]] const item_span& all() const noexcept { return items_; }
   [[nodiscard]] item_span between(std::size_t lo, std::size_t hi) const noexcept {
-    return {items_.kind, static_cast<std::byte*>(items_.data) + (lo * type_->size), hi - lo};
+    return items_.between(lo, hi, *type_);
   }
   /// Takes over `count` more, which have been constructed behind these.
   void extend(std::size_t count) noexcept { items_.size += count; }
@@ -95,6 +101,8 @@ struct page {
 
 using page_ptr = std::unique_ptr<page>;
 
+void append_frame(bytes& out, item_span items, const codec& type);
+
 /// Appends the partitions `[first, last)` of adjacent pages to `out`, and returns the page that describes those bytes.
 page_ptr serialise_pages(std::span<const page_ptr> pages, item_kinds kinds, std::size_t first, std::size_t last,
                          bytes& out);
@@ -105,11 +113,11 @@ class page_reader {
   /// Calls `visit` for the items of a partition, in order. It may move from them. Those of a serialised page last until
   /// the next call of `visit` or `release`.
   void read(const page& from, std::size_t partition, item_kinds kinds, function_ref<void(item_span)> visit);
+  /// Takes the first of the frames. Its items last as long, and may point into it.
+  item_span decode(std::span<const std::byte>& frames, item_kinds kinds);
   void release() noexcept;
 
  private:
-  item_span decode(std::span<const std::byte>& frames, item_kinds kinds);
-
   bytes from_file_;
   bytes decoded_;
   live_items items_;

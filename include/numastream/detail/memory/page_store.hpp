@@ -25,6 +25,8 @@ class page_store {
     item_kinds kinds;
     std::string_view stage;  ///< For messages.
     role purpose = role::working_data;
+    /// Set if origins count over all ranks. Otherwise the pages of one `gather` follow each other rank after rank.
+    bool ranks_interleave = false;
   };
 
   /// The share must outlive the store and its writers.

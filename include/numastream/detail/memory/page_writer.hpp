@@ -76,6 +76,7 @@ struct one_partition {
 };
 
 /// Adds one worker's items to a store. `partition_of(item)` gives each one's partition, and the scatter is stable.
+/// Or else `partition_of(items, partitions)` gives those of a whole page.
 /// Without `Weighs`, for a result, no `serialize` function is compiled.
 template <class T, class PartitionOf = one_partition, bool Weighs = true>
 class page_writer final : public page_builder {
@@ -155,13 +156,16 @@ class page_writer final : public page_builder {
     }
   }
 
-  void count_partitions(const T* from, const T* to, page& made) {
+  void count_partitions([[maybe_unused]] const T* from, const T* to, page& made) {
     std::uint16_t* const partitions = partitions_.data();
     std::uint32_t* const counts = cursors_.data();
     const PartitionOf partition_of = partition_of_;
+    constexpr bool by_page = std::invocable<const PartitionOf&, item_span, std::uint16_t*>;
+    if constexpr (by_page) partition_of(item_span{.data = start_, .size = made.size}, partitions);
     for (std::size_t i = 0, size = made.size; i < size; ++i) {
       __builtin_prefetch(to + i, 1);  // In order, which the writes will not be.
-      ++counts[partitions[i] = static_cast<std::uint16_t>(partition_of(from[i]))];
+      if constexpr (!by_page) partitions[i] = static_cast<std::uint16_t>(partition_of(from[i]));
+      ++counts[partitions[i]];
     }
     made.starts.resize(cursors_.size() + 1, made.size);
     for (std::uint32_t partition = 0, start = 0; partition < cursors_.size(); ++partition) {

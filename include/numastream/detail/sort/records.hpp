@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "numastream/detail/memory/codec.hpp"
+#include "numastream/detail/memory/page.hpp"
 #include "numastream/detail/schedule/run.hpp"
 #include "numastream/placed_array.hpp"
 
@@ -15,16 +15,11 @@ namespace numastream::detail {
 /// Beyond this it is faster to sort the addresses of records, and to move each once.
 inline constexpr std::size_t largest_sorted_record = 128;
 
-struct element_span {
-  void* data = nullptr;
-  std::size_t size = 0;
-};
-
 inline constexpr auto release_nothing = [] {};
 
 /// What a sort takes its elements from.
 struct sort_source {
-  std::span<const element_span> spans;  ///< In encounter order.
+  std::span<const item_span> spans;  ///< In encounter order.
   std::size_t size;
   function_ref<void()> release = release_nothing;  ///< Frees them early, for a sort that has moved them all.
 };

@@ -67,7 +67,7 @@ consteval sort_method method_for() {
   }
 }
 
-/// True if the method only reads its input, which may therefore be the user's own.
+/// True if the method sorts the records themselves, and not their addresses.
 constexpr bool copies_records(sort_method method) {
   return method == sort_method::distribute_records || method == sort_method::merge_records;
 }
@@ -107,13 +107,18 @@ placed_array<T> rearranged(std::size_t size, const run& owner, AddressOf address
 }
 
 template <class T, class Key>
+void write_ordinals(const T* items, std::size_t count, const by_key<Key>& less, std::uint64_t* ordinals) {
+  const auto loop = [=, &key = less.key, order = less.order](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+    for (; lo < hi; ++lo) ordinals[lo] = ordinal_of(std::invoke(key, items[lo]), order);
+    return true;
+  };
+  call_vectorised<T>(loop, 0, count);
+}
+
+template <class T, class Key>
 placed_array<T> distribute_records(const sort_source& in, const by_key<Key>& less, const run& owner) {
   const auto ordinals_of = [&](const void* records, std::size_t count, std::uint64_t* ordinals) {
-    const auto loop = [=, &key = less.key, order = less.order](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
-      for (; lo < hi; ++lo) ordinals[lo] = ordinal_of(std::invoke(key, static_cast<const T*>(records)[lo]), order);
-      return true;
-    };
-    call_vectorised<T>(loop, 0, count);
+    write_ordinals(static_cast<const T*>(records), count, less, ordinals);
   };
   placed_memory memory = owner.allocate<T>(in.size);
   sort_records(in, memory.data(), {sizeof(T), ordinals_of}, owner);
@@ -172,14 +177,6 @@ placed_array<T> sort_elements(const sort_source& in, const Less& less, const run
     const placed_array<void*> addresses = sorted_addresses<T>(in, less, owner);
     return rearranged<T>(in.size, owner, [address = addresses.data()](std::size_t i) { return address[i]; });
   }
-}
-
-/// All the elements of a node, sorted in memory whatever the budget.
-template <class T, node Node, class Less>
-placed_array<T> sorted_array(Node& node, const Less& less, const run& owner) {
-  placed_array<T> items = to_array<T>(node, owner);
-  const element_span all{items.data(), items.size()};
-  return sort_elements<T>({{&all, 1}, all.size, [&] { items = {}; }}, less, owner);
 }
 
 }  // namespace numastream::detail

@@ -1,63 +1,106 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
-#include "numastream/detail/sort/sort.hpp"
-#include "numastream/detail/sort/sort_input.hpp"
+#include "numastream/detail/memory/travel.hpp"
+#include "numastream/detail/sort/sorted_pages.hpp"
 #include "numastream/detail/sort/top.hpp"
 #include "numastream/detail/stages/map_batch.hpp"
+#include "numastream/detail/stages/reversed.hpp"
 #include "numastream/detail/stages/slice.hpp"
 
 namespace numastream::detail {
 
+/// The order in which all elements are equal. A sort by it only makes a stream indexed.
+struct encounter_order {
+  bool operator()(const auto& /*a*/, const auto& /*b*/) const noexcept { return false; }
+};
+
+/// What a sort holds of the budget, for as long as its result is read.
+struct sort_memory {
+  explicit sort_memory(const run& owner) : share(owner) {}
+  sort_memory(const sort_memory&) = delete;
+  sort_memory& operator=(const sort_memory&) = delete;
+  ~sort_memory() { memory_share::note_freed_heap(owned_by_array); }
+
+  memory_share share;
+  std::size_t owned_by_array = 0;
+  std::unique_ptr<sort_input> input;
+  std::optional<sorted_pages> pages;
+};
+
 template <node Upstream, class Less>
 struct top_node;
 
-/// Runs its whole upstream in `open`, and is then an indexed source, from memory or from disk.
+/// Runs its whole upstream into pages in `open`, and is then an indexed source. It sorts them into one array if the
+/// budget and a single process allow that, and otherwise by key ranges into `sorted_pages`.
 template <node Upstream, class Less>
 struct sorted_node {
   using input = typename Upstream::output;
   using item = kept_t<input>;
-  // What is read back from disk lies in a buffer that is reused.
-  using output = element<item&&, lasting, storage_of_copy<input>(!storable_in_runs<item>)>;
-  static constexpr detail::shape shape = Upstream::shape.after_barrier();
+  /// Strings that are their own keys are kept as text in the pages, and become strings again as they are read.
+  static constexpr bool as_text = std::same_as<item, std::string> && std::same_as<Less, by_key<std::identity>>;
+  using stored = std::conditional_t<as_text, page_text, item>;
+  using stored_order = std::conditional_t<as_text, by_key<std::string_view page_text::*>, const Less&>;
+  using rules = sort_rules_for<stored, std::remove_cvref_t<stored_order>>;
+
+  static constexpr bool across_ranks = Upstream::shape.across_ranks;
+  static constexpr bool can_leave_memory = codec_of<stored>.is_writable();
+  // Like any result, that of `reversed` stays in memory. What is read back from disk lies in a buffer that is reused.
+  static constexpr bool result_may_spill = can_leave_memory && !std::same_as<Less, encounter_order>;
+  using output = element<item&&, lasting, storage_of_copy<input>(!result_may_spill)>;
+  static constexpr detail::shape shape =
+      Upstream::shape.after_barrier().with(&detail::shape::needs_rounds, across_ranks);
 
   extent open(const run& owner) {
-    const extent positions = upstream.open(owner);
-    memory_share share(owner);
-    return sort(positions, share, owner);
+    const extent positions = open_upstream(owner);
+    keep_all(positions, owner);
+    return sort(owner);
   }
 
   [[nodiscard]] home home_of(std::size_t position) const {
-    return {.address = spilled ? nullptr : items.data() + position};
+    return {.address = memory->pages ? memory->pages->address_of(position) : items.data() + position};
   }
 
   void account(const block& at, std::size_t lo, std::size_t hi) const {
-    if (spilled) return at.note_unknown("a sort's result was read back from disk", (hi - lo) * sizeof(item));
-    at.note_read(items.data() + lo, (hi - lo) * sizeof(item));
+    if (memory->pages) return memory->pages->account(at, lo, hi);
+    at.note_read(items.data() + lo, (hi - lo) * sizeof(stored));
+  }
+
+  [[nodiscard]] static std::size_t round_size() noexcept { return endless; }
+  void settle(rounds& round, interval positions)
+    requires across_ranks
+  {
+    memory->pages->borrow(positions, rules(order()), *round.owner().ranks());
   }
 
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {
+    sorted_pages* const pages = memory->pages ? &*memory->pages : nullptr;
     while (lo < hi) {
-      const element_span some = spilled ? spilled->read(at, lo, hi) : element_span{items.data() + lo, hi - lo};
-      for (std::size_t i = 0; i < some.size; ++i) {
-        if (!sink(std::move(static_cast<item*>(some.data)[i]))) return false;
-      }
-      lo += some.size;
+      const std::span<stored> some =
+          pages != nullptr ? pages->read(at, lo, hi).template as<stored>() : std::span(items.data() + lo, hi - lo);
+      if (!push_span(some, sink)) return false;
+      lo += some.size();
     }
     return true;
   }
 
-  /// Lets `to_array` take the result over. Null if it is on disk.
-  placed_array<item>* whole_array() noexcept { return spilled ? nullptr : &items; }
+  /// Lets `to_array` take the result over. Null if it lies in pages.
+  placed_array<item>* whole_array() noexcept
+    requires(!as_text && !across_ranks)
+  {
+    return memory->pages ? nullptr : &items;
+  }
 
   auto limited_to(std::size_t count) &&
     requires std::movable<item>
@@ -65,47 +108,97 @@ struct sorted_node {
     return truncate_node<top_node<Upstream, Less>>{{{std::move(*this), count}}, count};
   }
 
-  extent sort(const extent& positions, memory_share& share, const run& owner) {
+  extent open_upstream(const run& owner) {
+    if constexpr (across_ranks) check_travels<item>();
+    static constexpr std::array kinds{&codec_of<stored>};
+    const extent positions = upstream.open(owner);
     require_an_end<Upstream>(positions);
-    constexpr std::size_t working = working_bytes<item, Less>();
-    const auto sort_here = [&](const sort_source& in) { items = sort_elements<item>(in, less, owner); };
-    if constexpr (offers_spans<Upstream> && std::same_as<value_of<Upstream>, item> &&
-                  std::is_trivially_copy_constructible_v<item> && copies_records(method_for<item, Less>())) {
+    memory = std::make_unique<sort_memory>(owner);
+    memory->input = std::make_unique<sort_input>(kinds, working_bytes<stored, std::remove_cvref_t<stored_order>>(),
+                                                 memory->share, owner);
+    return positions;
+  }
+
+  void keep_all(const extent& positions, const run& owner) {
+    sort_input& in = *memory->input;
+    const block_plan plan = plan_for<Upstream>(owner, positions, block_order::joined);
+    if constexpr (offers_spans<Upstream> && std::same_as<value_of<Upstream>, stored> &&
+                  std::is_trivially_copy_constructible_v<stored> && is_record<stored>) {
       // Records are sorted from where they lie, unless someone watches the pass that reads them.
-      if (!owner.measured() && !owner.settings().supervision && share.allows(positions.size * working)) {
-        const element_span all{const_cast<item*>(upstream.span_of(0, positions.size).data()), positions.size};
-        sort_here({{&all, 1}, all.size});
+      if (!owner.measured() && !owner.settings().supervision) {
+        return execute(upstream, owner, plan, [&](const block& at) {
+          in.add_in_place(at, upstream.span_of(at.lo, at.hi).data());
+          return true;
+        });
+      }
+    }
+    made_per_seat<page_writer<stored>> writers(owner);
+    execute(upstream, owner, plan, [&](const block& at) {
+      page_writer<stored>& own = writers.of(at.seat, in, at.seat);
+      own.begin_block(at);
+      if constexpr (as_text) {
+        return push_block(upstream, at,
+                          [&](std::string_view text) NUMASTREAM_INLINE { return own.add(page_text{text}), true; });
+      } else {
+        return write_block<stored>(upstream, at, own);
+      }
+    });
+    finish_writers(writers);
+  }
+
+  extent sort(const run& owner) {
+    memory->input->seal();
+    const stored_order by = order();
+    if constexpr (!across_ranks) {
+      const std::size_t length = memory->input->length();
+      if (memory->input->try_to_sort([&](const sort_source& all) { items = sort_elements<stored>(all, by, owner); })) {
+        // The array has taken over all but text, which stays in its pages.
+        if (!as_text) {
+          memory->input.reset();
+          memory->owned_by_array = length - (items.size() * sizeof(stored));
+        }
+        memory->share.add((items.size() * sizeof(stored)) + memory->owned_by_array);
         return {.size = items.size()};
       }
     }
-    const auto compare = [&](const void* a, const void* b) -> bool {
-      return less(*static_cast<const item*>(a), *static_cast<const item*>(b));
-    };
-    const auto sort_run = [&](const sort_source& in, const run& alone, function_ref<void(sorted_view)> use) {
-      if constexpr (copies_records(method_for<item, Less>())) {
-        use({.records = sort_elements<item>(in, less, alone).data()});
-      } else {
-        use({.places = sorted_addresses<item>(in, less, alone).data()});
-      }
-    };
-    sort_rules rules{element_codec_of<item>, working, compare, sort_run};
-    if constexpr (std::same_as<item, std::string> && std::same_as<Less, by_key<std::identity>>) {
-      rules.for_merging = &text_merging_rules(less.order);
+    if constexpr (can_leave_memory) {
+      memory->pages.emplace(std::move(memory->input), rules(by), ranks_of<Upstream>(owner),
+                            result_may_spill ? page_store::role::working_data : page_store::role::result);
     }
-    sort_input kept(rules, share, owner);
-    kept.take_all<item>(upstream, positions);
-    spilled = kept.merge_spilled();
-    if (!spilled) kept.sort_in_memory(sort_here);
-    return {.size = spilled ? spilled->size() : items.size()};
+    return {.size = memory->pages->size()};
+  }
+
+  [[nodiscard]] stored_order order() const {
+    if constexpr (as_text) {
+      return {&page_text::view, less.order};
+    } else {
+      return less;
+    }
+  }
+
+  template <class Sink>
+  NUMASTREAM_INLINE static bool push_span(std::span<stored> some, Sink& sink) {
+    if constexpr (as_text) {
+      std::string text;
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        __builtin_prefetch(some[std::min(i + 8, some.size() - 1)].view.data());
+        if (!sink(std::move(text.assign(some[i].view)))) return false;
+      }
+    } else {
+      for (stored& each : some) {
+        if (!sink(std::move(each))) return false;
+      }
+    }
+    return true;
   }
 
   Upstream upstream;
   Less less;
-  placed_array<item> items{};
-  std::shared_ptr<spilled_elements> spilled{};
+  std::unique_ptr<sort_memory> memory{};
+  placed_array<stored> items{};
 };
 
-/// `sorted().limit(count)`.
+/// `sorted().limit(count)`. Each rank selects its own first `count` elements, and only those are sorted.
 template <node Upstream, class Less>
 struct top_node : sorted_node<Upstream, Less> {
   using item = typename sorted_node<Upstream, Less>::item;
@@ -114,28 +207,43 @@ struct top_node : sorted_node<Upstream, Less> {
   static constexpr std::size_t most = 1024;
 
   extent open(const run& owner) {
-    const extent positions = this->upstream.open(owner);
-    memory_share share(owner);
-    if (!selects(positions, share, owner)) return this->sort(positions, share, owner);
-    require_an_end<Upstream>(positions);
-    auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
-    std::vector<element_span> places;
-    places.reserve(best.size());
-    for (auto& each : best) places.push_back({std::addressof(each.value), 1});
-    this->items = sort_elements<item>({places, places.size()}, this->less, owner);
-    return {.size = best.size()};
+    const extent positions = this->open_upstream(owner);
+    selects(positions, owner) ? keep_best(positions, owner) : this->keep_all(positions, owner);
+    return this->sort(owner);
   }
 
   /// False where the workers would keep so much that it is faster to sort everything, or too much for the budget.
-  [[nodiscard]] bool selects(const extent& positions, const memory_share& share, const run& owner) const {
+  [[nodiscard]] bool selects(const extent& positions, const run& owner) const {
     constexpr std::size_t guessed_heap = std::is_trivially_destructible_v<item> ? 0 : 256;
     const std::size_t per_count = 4 * (sizeof(typename selection::entry) + 16 + guessed_heap) * owner.seats();
-    return count <= most ||
-           (count <= std::min(positions.size / 64, endless / per_count) && share.allows(count * per_count));
+    return count <= most || (count <= std::min(positions.size / 64, endless / per_count) &&
+                             this->memory->share.allows(count * per_count));
+  }
+
+  void keep_best(const extent& positions, const run& owner) {
+    auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
+    page_writer<typename sorted_node<Upstream, Less>::stored> writer(*this->memory->input, 0);
+    for (std::size_t i = 0; i < best.size(); ++i) {
+      // Another rank's blocks may lie between two of these.
+      if (i == 0 || best[i].block != best[i - 1].block) writer.restart_at(best[i].block);
+      if constexpr (sorted_node<Upstream, Less>::as_text) {
+        writer.add(page_text{best[i].value});
+      } else {
+        writer.add(std::move(best[i].value));
+      }
+    }
+    writer.close();
   }
 
   std::size_t count;
 };
+
+/// Ranks can only run backwards through a stream once they have numbered its elements and shared them out.
+template <node Upstream>
+  requires(Upstream::shape.across_ranks && !Upstream::shape.indexed())
+auto make_reversed(Upstream upstream) {
+  return make_reversed(sorted_node<Upstream, encounter_order>{std::move(upstream), {}});
+}
 
 /// Converts to a `T` and, since C++ allows only one such conversion, to nothing else.
 template <class T>
