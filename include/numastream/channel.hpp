@@ -3,12 +3,8 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
-#include <iterator>
 #include <memory>
-#include <new>
-#include <optional>
 #include <utility>
-#include <vector>
 
 #include "numastream/detail/pipeline/stream_access.hpp"
 #include "numastream/detail/sources/channel_source.hpp"

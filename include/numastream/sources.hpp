@@ -16,6 +16,7 @@
 #include "numastream/detail/sources/concat.hpp"
 #include "numastream/detail/sources/generated.hpp"
 #include "numastream/detail/sources/integers.hpp"
+#include "numastream/detail/sources/pulled.hpp"
 #include "numastream/detail/sources/ranges.hpp"
 #include "numastream/detail/sources/rows.hpp"
 #include "numastream/detail/sources/spliterator.hpp"

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include "numastream/detail/files/record_description.hpp"
 #include "numastream/detail/files/stored_source.hpp"
 #include "numastream/detail/pipeline/stream_access.hpp"
+#include "numastream/executor.hpp"
+#include "numastream/file_options.hpp"
+#include "numastream/placement.hpp"
 #include "numastream/storable.hpp"
 
 namespace numastream {

@@ -55,6 +55,11 @@ class Layout(unittest.TestCase):
     def test_everything_else_is_under_detail(self):
         self.assertEqual([path.name for path in (ROOT / "include/numastream").iterdir() if path.is_dir()], ["detail"])
 
+    def test_the_reference_lists_every_public_header(self):
+        section = (ROOT / "docs/reference.md").read_text().split("## Headers")[1].split("\n## ")[0]
+        self.assertEqual(set(re.findall(r"`(\w+\.hpp)`", section)),
+                         {path.name for path in (ROOT / "include/numastream").glob("*.hpp")})
+
     def test_the_command_and_the_examples_use_only_the_api(self):
         paths = [path for folder in ("experiments/command", "examples") for path in (ROOT / folder).rglob("*.?pp")]
         self.assertTrue(paths)

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "numastream/detail/collectors/collector.hpp"
-#include "numastream/detail/keys/hashing.hpp"
 #include "numastream/detail/keys/ordering.hpp"
 #include "numastream/detail/pipeline/kept_key.hpp"
 

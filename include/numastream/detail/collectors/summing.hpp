@@ -2,9 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <type_traits>
-#include <utility>
 
 #include "numastream/detail/collectors/collector.hpp"
 #include "numastream/detail/collectors/totals.hpp"

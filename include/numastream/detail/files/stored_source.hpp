@@ -2,9 +2,7 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <span>
-#include <utility>
 
 #include "numastream/detail/files/record_store.hpp"
 #include "numastream/detail/pipeline/node.hpp"

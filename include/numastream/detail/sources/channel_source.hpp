@@ -13,9 +13,7 @@
 #endif
 #pragma pop_macro("BLOCK_SIZE")
 
-#include <concepts>
 #include <cstddef>
-#include <exception>
 #include <iterator>
 #include <memory>
 #include <new>

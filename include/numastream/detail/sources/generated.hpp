@@ -1,19 +1,14 @@
 #pragma once
 
-#include <array>
 #include <concepts>
-#include <cstddef>
 #include <functional>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
-#include "numastream/detail/pipeline/stream_access.hpp"
+#include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/pipeline/update.hpp"
-#include "numastream/detail/sources/pulled.hpp"
-#include "numastream/detail/types/convert.hpp"
 
 namespace numastream::detail {
 

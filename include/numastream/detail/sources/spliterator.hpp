@@ -7,7 +7,6 @@
 #include <list>
 #include <memory>
 #include <optional>
-#include <type_traits>
 #include <utility>
 #include <vector>
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <utility>
 
 #include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/pipeline/paired.hpp"

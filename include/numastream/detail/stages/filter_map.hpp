@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "numastream/detail/pipeline/callback.hpp"
 
 // filter_map is map(function).filter(engaged).map(unwrap).

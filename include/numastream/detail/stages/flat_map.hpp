@@ -1,11 +1,6 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
-#include <functional>
-#include <optional>
-#include <ranges>
-#include <type_traits>
 #include <utility>
 
 #include "numastream/detail/pipeline/callback.hpp"
