@@ -164,7 +164,7 @@ auto to_map(Key key, Value value, Merge merge) {
 inline constexpr std::true_type exact_and_commutative;
 
 /// A collector of your own. `start()` makes an empty state, `add(state, element)` extends it,
-/// `merge(earlier, later)` joins the states of neighbouring stretches, and `finish(state)` makes the result.
+/// `merge(earlier, later)` joins the states of neighbouring blocks, and `finish(state)` makes the result.
 /// `add` and `merge` either change their first argument in place or return the new state.
 template <std::invocable Start, callback Add, callback Merge, callback Finish = std::identity, bool Exact = false>
 auto make_collector(Start start, Add add, Merge merge, Finish finish = {}, std::bool_constant<Exact> exactness = {}) {

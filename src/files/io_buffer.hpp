@@ -7,8 +7,8 @@
 
 namespace numastream::detail {
 
-/// Page-aligned bytes. Unless they are few, they come straight from the kernel, and so land on the node of the worker
-/// that first fills them.
+/// A page-aligned buffer. A large one is mapped straight from the kernel, and so lands on the node of the worker that
+/// first fills it.
 class io_buffer {
  public:
   static constexpr std::size_t alignment = file::direct_alignment;

@@ -14,13 +14,13 @@ namespace numastream::detail {
 namespace {
 
 /// Whole lines that a worker has read.
-struct text_piece {
+struct text_chunk {
   std::string_view text;
   std::string_view file;
   std::uint64_t first_number = 0;
 };
 
-enum class outcome : std::uint8_t { piece, positions_done, stream_ended };
+enum class outcome : std::uint8_t { chunk, positions_done, stream_ended };
 
 /// A file that is read from start to end, with its lines counted and its bytes measured.
 class streamed_file {
@@ -30,12 +30,12 @@ class streamed_file {
 
   [[nodiscard]] bool ended() const noexcept { return stream_.ended(); }
 
-  /// False if a pipe fell silent before the piece was complete.
-  bool take(const block& at, io_buffer& buffer, std::size_t size, text_piece& piece) {
+  /// Reads the next chunk. False if a pipe had no more data for now, and the chunk is not complete.
+  bool take(const block& at, io_buffer& buffer, std::size_t size, text_chunk& chunk) {
     const text_decoder& decoder = stream_.decoder();
     const std::uint64_t offset = decoder.offset();
-    const text_stream::piece taken = stream_.take(buffer, size);
-    piece = {.text = taken.text, .file = path_, .first_number = next_number_};
+    const text_stream::chunk taken = stream_.take(buffer, size);
+    chunk = {.text = taken.text, .file = path_, .first_number = next_number_};
     if (numbered_) next_number_ += count_lines(taken.text);
     if (const std::uint64_t bytes = decoder.offset() - offset; at.meter != nullptr && bytes > 0) {
       if (decoder.is_regular()) meter_.locate(decoder.input(), offset, bytes);
@@ -63,7 +63,7 @@ std::optional<std::uint64_t> total_size(const std::vector<text_file>& files) {
   return total;
 }
 
-/// Hands pieces out in batches, which are short enough for a slow callback to notice a failure soon.
+/// Splits chunks into batches of lines. They are short, so that a worker with a slow callback notices a failure soon.
 class batching_scan : public line_scan {
  public:
   batching_scan(std::vector<text_file> files, bool numbered, const run& owner)
@@ -77,7 +77,7 @@ class batching_scan : public line_scan {
     seat& own = seats_[at.seat];
     own.lo = lo;
     own.hi = hi;
-    own.piece = {};
+    own.chunk = {};
     own.pacing.pause();
   }
 
@@ -86,15 +86,15 @@ class batching_scan : public line_scan {
     own.pacing.spend(std::exchange(own.handed_out, 0));
     for (;;) {
       if (!at.wanted()) return {.lines = {}, .file = {}, .stream_ended = true};
-      if (!own.piece.text.empty()) break;
-      const outcome result = own.lo < own.hi ? next_piece(at, own) : outcome::positions_done;
-      if (result != outcome::piece) return {.lines = {}, .file = {}, .stream_ended = result == outcome::stream_ended};
+      if (!own.chunk.text.empty()) break;
+      const outcome result = own.lo < own.hi ? next_chunk(at, own) : outcome::positions_done;
+      if (result != outcome::chunk) return {.lines = {}, .file = {}, .stream_ended = result == outcome::stream_ended};
     }
     const std::span room = std::span(own.lines).first(std::min(own.lines.size(), own.pacing.next_step()));
-    own.handed_out = split_lines(own.piece.text, room);
+    own.handed_out = split_lines(own.chunk.text, room);
     return {.lines = room.first(own.handed_out),
-            .file = own.piece.file,
-            .first_number = std::exchange(own.piece.first_number, own.piece.first_number + own.handed_out)};
+            .file = own.chunk.file,
+            .first_number = std::exchange(own.chunk.first_number, own.chunk.first_number + own.handed_out)};
   }
 
  protected:
@@ -102,14 +102,14 @@ class batching_scan : public line_scan {
     std::size_t lo = 0;  // The positions that are still to be read.
     std::size_t hi = 0;
     io_buffer buffer;
-    text_piece piece;
+    text_chunk chunk;
     std::array<std::string_view, 512> lines;
     std::size_t handed_out = 0;
     pace pacing{1};
   };
 
-  /// Sets `own.piece`, perhaps to nothing, and advances `own.lo`.
-  virtual outcome next_piece(const block& at, seat& own) = 0;
+  /// Sets `own.chunk`, perhaps to nothing, and advances `own.lo`.
+  virtual outcome next_chunk(const block& at, seat& own) = 0;
 
   std::vector<text_file> files_;
   bool numbered_;
@@ -120,8 +120,8 @@ class batching_scan : public line_scan {
   per_seat<seat> seats_;
 };
 
-/// For pipes, or one large compressed file: blocks take turns to read the next piece, and then work side by side.
-class turn_taking_scan final : public batching_scan {
+/// For pipes, or one large compressed file: workers take turns to read a chunk, and process the chunks in parallel.
+class serial_scan final : public batching_scan {
  public:
   using batching_scan::batching_scan;
 
@@ -129,7 +129,7 @@ class turn_taking_scan final : public batching_scan {
     const bool is_live = !total_size(files_);
     const bool is_read_once = is_live || std::ranges::any_of(files_, names_standard_input, &text_file::path);
     return {.size = endless,
-            .largest_block = max_piece_size,
+            .largest_block = max_chunk_size,
             .may_wait = is_live,
             .access = is_read_once ? source_access::one_reader : source_access::by_skimming};
   }
@@ -137,11 +137,11 @@ class turn_taking_scan final : public batching_scan {
   home home_of(std::size_t /*position*/) override { return {}; }
 
  private:
-  outcome next_piece(const block& at, seat& own) override {
-    // A block is read as one, in its first step.
+  outcome next_chunk(const block& at, seat& own) override {
+    // The whole block is read in its first step, so later steps have nothing to do.
     if (own.lo != at.lo) return outcome::positions_done;
     if (!turns_.wait(at)) return outcome::stream_ended;
-    // Lines that are already here should not wait for a pipe that may stay silent.
+    // Before waiting for more input, have later stages hand on the lines that they hold.
     if (std::exchange(silent_, false) && !at.flush_downstream()) return outcome::stream_ended;
     if (!current_ || current_->ended()) {
       if (next_file_ == files_.size()) {
@@ -150,12 +150,12 @@ class turn_taking_scan final : public batching_scan {
       }
       current_.emplace(files_[next_file_++], numbered_, blank_meter_, progress_);
     }
-    silent_ = !current_->take(at, own.buffer, at.hi - at.lo, own.piece);
+    silent_ = !current_->take(at, own.buffer, at.hi - at.lo, own.chunk);
     if (!silent_) {
       own.lo = own.hi;
       turns_.pass(at);
     }
-    return outcome::piece;
+    return outcome::chunk;
   }
 
   turnstile turns_;
@@ -164,20 +164,21 @@ class turn_taking_scan final : public batching_scan {
   bool silent_ = false;
 };
 
-/// The files' bytes, end to end. One that cannot be split goes whole to the block that has its first byte.
-class side_by_side_scan final : public batching_scan {
+/// For files that workers read independently. Positions are the files' bytes, end to end. A file that cannot be split
+/// goes whole to the block that has its first byte.
+class parallel_scan final : public batching_scan {
  public:
-  side_by_side_scan(std::vector<text_file> files, bool numbered, const run& owner)
+  parallel_scan(std::vector<text_file> files, bool numbered, const run& owner)
       : batching_scan(std::move(files), numbered, owner),
         starts_(starts_of(files_)),
-        homes_(owner, starts_.back(), max_piece_size),
+        homes_(owner, starts_.back(), max_chunk_size),
         readers_(owner) {}
 
   [[nodiscard]] extent positions() const override {
-    // A collector starts afresh in each block, which for a table of groups takes a tenth of the time of one piece.
+    // Blocks are kept large, since a collector starts and merges a state for each.
     return {.size = starts_.back(),
-            .smallest_block = std::clamp<std::size_t>(std::bit_floor(starts_.back() / 256), 1, 4 * max_piece_size),
-            .largest_block = max_piece_size};
+            .smallest_block = std::clamp<std::size_t>(std::bit_floor(starts_.back() / 256), 1, 4 * max_chunk_size),
+            .largest_block = max_chunk_size};
   }
 
   home home_of(std::size_t position) override {
@@ -205,7 +206,7 @@ class side_by_side_scan final : public batching_scan {
     return static_cast<std::size_t>(std::ranges::upper_bound(starts_, position) - starts_.begin()) - 1;
   }
 
-  outcome next_piece(const block& at, seat& own) override {
+  outcome next_chunk(const block& at, seat& own) override {
     reader& mine = readers_[at.seat];
     const std::size_t index = file_at(own.lo);
     const text_file& source = files_[index];
@@ -217,18 +218,18 @@ class side_by_side_scan final : public batching_scan {
     if (source.splittable() && !numbered_ && source.size() > 0) {
       if (!mine.window) mine.window.emplace(source, own.buffer);
       std::uint64_t from = own.lo - start;
-      own.piece.text = mine.window->take(from, own.hi - start, at.hi - start);
+      own.chunk.text = mine.window->take(from, own.hi - start, at.hi - start);
       if (at.meter != nullptr) measure(at, mine, own.lo - start, start + from - own.lo);
       progress_.add(at, start + from - own.lo);
       own.lo = start + from;
     } else if (own.lo == start && !(mine.stream && mine.stream->ended())) {
       if (!mine.stream) mine.stream.emplace(source, numbered_, blank_meter_, progress_);
-      mine.stream->take(at, own.buffer, max_piece_size, own.piece);
+      mine.stream->take(at, own.buffer, max_chunk_size, own.chunk);
     } else {
       mine.stream.reset();
       own.lo = starts_[index + 1];
     }
-    return outcome::piece;
+    return outcome::chunk;
   }
 
   void measure(const block& at, reader& mine, std::uint64_t offset, std::uint64_t size) const {
@@ -242,7 +243,7 @@ class side_by_side_scan final : public batching_scan {
   per_seat<reader> readers_;
 };
 
-/// Depends on the input alone, as the blocks that follow from it must.
+/// The choice decides where blocks are cut, so it must depend on the input alone, and never on the workers.
 bool should_take_turns(const std::vector<text_file>& files, bool numbered) {
   const std::optional<std::uint64_t> total = total_size(files);
   if (!total) return true;
@@ -257,8 +258,8 @@ bool should_take_turns(const std::vector<text_file>& files, bool numbered) {
 
 std::shared_ptr<line_scan> line_scan::open(const std::vector<std::string>& paths, bool numbered, const run& owner) {
   std::vector<text_file> files(paths.begin(), paths.end());
-  if (should_take_turns(files, numbered)) return std::make_shared<turn_taking_scan>(std::move(files), numbered, owner);
-  return std::make_shared<side_by_side_scan>(std::move(files), numbered, owner);
+  if (should_take_turns(files, numbered)) return std::make_shared<serial_scan>(std::move(files), numbered, owner);
+  return std::make_shared<parallel_scan>(std::move(files), numbered, owner);
 }
 
 }  // namespace numastream::detail

@@ -61,7 +61,7 @@ class dictionary_parser {
   std::string_view quoted() {
     const char quote = accept("\"") ? '"' : (expect("'"), '\'');
     const std::string_view text = rest_.substr(0, rest_.find(quote));
-    // Messages repeat this text.
+    // Error messages quote this text, so it must be short and printable.
     const bool printable = std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
     if (text.size() == rest_.size() || text.size() > 32 || !printable) fail("the .npy header has a malformed string");
     rest_.remove_prefix(text.size() + 1);

@@ -15,7 +15,7 @@ namespace {
 using words = std::span<const std::uint64_t>;
 using bytes = std::vector<std::byte>;
 
-/// Which schemes may still be tried. None occurs twice on a path, which bounds the depth and the search.
+/// Which schemes may still be tried. Schemes nest, but none inside itself, which bounds the depth and the search.
 struct choices {
   bool scaled = true;
   bool deltas = true;
@@ -66,9 +66,9 @@ void put_fields(bytes& out, words values, std::uint64_t base, unsigned width) {
 bool put_sequence(bytes& out, words values, choices allowed, std::size_t budget);
 
 /// Keeps the shortest of several encodings of the same thing at the end of `out`.
-class contest {
+class shortest_encoding {
  public:
-  contest(bytes& out, std::size_t budget) : out_(out), start_(out.size()), budget_(budget) {}
+  shortest_encoding(bytes& out, std::size_t budget) : out_(out), start_(out.size()), budget_(budget) {}
 
   /// `attempt(budget)` appends an encoding and returns whether it stayed below the budget.
   template <class Attempt>
@@ -109,7 +109,7 @@ bool put_deltas(bytes& out, words values, choices allowed, std::size_t budget) {
   return put_sequence(out, words(deltas).subspan(1, values.size() - 1), allowed, budget);
 }
 
-/// Runs and patches are both a list of distances and a list of values.
+/// A list of distances and a list of values, which is how both runs and patches are written.
 class spaced_values {
  public:
   void add(std::uint64_t distance, std::uint64_t value) {
@@ -142,7 +142,8 @@ bool put_runs(bytes& out, words values, choices allowed, std::size_t budget) {
   return runs.put(out, allowed, budget);
 }
 
-/// Fields that are too narrow for a few values, whose high bits follow. With no fields at all, this is a sparse list.
+/// Patched frame of reference: bit fields that hold most values, then the high bits of the outliers. With fields of
+/// width zero this is a sparse list.
 bool put_patched(bytes& out, words values, frame fields, choices allowed, std::size_t budget) {
   spaced_values patches;
   for (std::size_t start = 0, i = 0; i < values.size(); ++i) {
@@ -158,12 +159,12 @@ bool put_patched(bytes& out, words values, frame fields, choices allowed, std::s
 }
 
 bool put_sequence(bytes& out, words values, choices allowed, std::size_t budget) {
-  const survey found = survey_of(values);
+  const sequence_statistics found = statistics_of(values);
   const std::size_t fields_size = (values.size() * found.width + 7) / 8;
   if (found.width > 0) {
-    // Bit fields unpack fastest, so a first other scheme must save an eighth.
+    // Plain bit fields unpack fastest, so the outermost scheme must be an eighth smaller to replace them.
     const std::size_t margin = allowed.deltas && allowed.runs ? fields_size / 8 : 0;
-    contest best(out, std::min(budget, out.size() + fields_size - margin));
+    shortest_encoding best(out, std::min(budget, out.size() + fields_size - margin));
     const std::uint64_t factor = allowed.scaled ? common_factor(values, found.least) : 1;
     const bool repeats = found.runs <= values.size() * 3 / 4;
     const auto enter_patched = [&](frame fields) {
@@ -224,7 +225,7 @@ std::uint8_t likely_places(words values, std::size_t size) {
 
 void put_floating(bytes& out, words values, std::size_t size) {
   const scoped_floating_point_mode to_nearest(FE_DFL_MODE);
-  contest best(out, no_budget);
+  shortest_encoding best(out, no_budget);
   if (const std::uint8_t places = likely_places(values, size); places != not_decimal) {
     best.enter([&](std::size_t budget) {
       segment_words digits;

@@ -10,7 +10,7 @@ namespace {
 
 std::int64_t as_signed(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
-/// The least value that is not far below the bulk of them, as a marker for missing data would be.
+/// The least value, leaving out any that lie far below the rest, such as a marker for missing data.
 std::uint64_t least_ordinary(std::span<const std::uint64_t> values) {
   std::array<std::uint64_t, 32> sample{};
   for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = values[i * values.size() / sample.size()];
@@ -24,7 +24,7 @@ std::uint64_t least_ordinary(std::span<const std::uint64_t> values) {
 
 }  // namespace
 
-survey survey_of(std::span<const std::uint64_t> values) {
+sequence_statistics statistics_of(std::span<const std::uint64_t> values) {
   if (values.empty()) return {};
   std::int64_t low = as_signed(values[0]);
   std::int64_t high = low;

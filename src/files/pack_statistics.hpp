@@ -8,13 +8,13 @@
 
 namespace numastream::detail {
 
-struct survey {
+struct sequence_statistics {
   std::uint64_t least = 0;
   unsigned width = 0;  ///< The bits that any value needs above the least.
   std::size_t runs = 0;
 };
 
-survey survey_of(std::span<const std::uint64_t> values);
+sequence_statistics statistics_of(std::span<const std::uint64_t> values);
 
 /// The greatest common divisor of the values' distances from `base`.
 std::uint64_t common_factor(std::span<const std::uint64_t> values, std::uint64_t base);

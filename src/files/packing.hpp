@@ -17,7 +17,7 @@ inline constexpr std::size_t segment_length = 2048;
 /// A packed block ends in this many zeros, so that vector loads may run past its last number.
 inline constexpr std::size_t packed_padding = 16;
 
-/// The first byte of a sequence. A value up to 64 is the width of bit-packed numbers.
+/// The first byte of a packed sequence says how it is encoded. A value up to 64 is the width of bit-packed numbers.
 enum class scheme : std::uint8_t { widest = 64, scaled, deltas, runs, patched };
 inline constexpr int max_scheme_depth = 4;
 

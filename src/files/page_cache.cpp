@@ -38,7 +38,7 @@ class mapped_page {
     return is_mapped() && ::mincore(address_, 1, &state) == 0 && (state & 1U) != 0;
   }
 
-  /// For a page that is cached, since it would read one that is not. Gives `no_node` and errno if the kernel refuses.
+  /// The page's node, or `no_node` and errno if the kernel refuses. The page must be cached, or this would read it.
   [[nodiscard]] int find_node() const {
     // Mapping a cached page can otherwise start the next readahead, onto this thread's node.
     const bool ready = is_mapped() && ::madvise(address_, 1, MADV_RANDOM) == 0;

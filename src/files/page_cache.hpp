@@ -13,8 +13,9 @@ namespace numastream::detail {
 /// The node whose page cache holds a page among these bytes, or `no_node` if that page is not cached.
 int cached_node(const file& input, std::uint64_t offset, std::uint64_t size);
 
-/// The homes of a source's positions. A probe costs microseconds, so neighbouring blocks share one.
-/// A cold region has no home, and so falls to the partition that will read it.
+/// Tells the scheduler which node's page cache holds each position of a file. Asking the kernel costs microseconds, so
+/// one answer serves a region of neighbouring blocks. A region that is not cached has no home, and goes to the node
+/// whose contiguous part of the file it lies in.
 class cache_homes {
  public:
   /// `probe(first, count)` gives the node of these positions.
@@ -35,10 +36,10 @@ class cache_meter {
  public:
   explicit cache_meter(const run& owner) : simulated_(owner.layout().machine().simulated()) {}
 
-  /// Finds the node of a stretch that has just been read.
+  /// Finds the node of a range of the file that has just been read.
   void locate(const file& input, std::uint64_t offset, std::uint64_t size);
 
-  /// Counts bytes of that stretch.
+  /// Counts bytes of that range as read from that node.
   void note(const block& at, std::uint64_t bytes) const;
 
  private:

@@ -36,7 +36,7 @@ std::pair<std::uint64_t, std::uint64_t> record_cursor::stored_range(std::uint64_
 
 byte_span record_cursor::fetch(std::uint64_t offset, std::size_t size, io_buffer& buffer) const {
   if (image_ != nullptr) return {image_ + (offset - source_->data_offset), size};
-  // O_DIRECT needs whole pages. The kernel's copy, too, is fastest when both sides sit alike within a page.
+  // O_DIRECT needs whole pages. The kernel's copy, too, is fastest between equal offsets within a page.
   const std::size_t lead = source_->direct || offset % alignment_ == 0 ? offset % io_buffer::alignment : 0;
   const std::span pages = buffer.first((lead + size + io_buffer::alignment - 1) & ~(io_buffer::alignment - 1));
   if (source_->direct) {

@@ -19,8 +19,7 @@ class record_cursor {
   /// `image`, if given, is a checked copy of the file from its `data_offset` on, and is read in its place.
   explicit record_cursor(const record_file& source, const std::byte* image = nullptr);
 
-  /// The elements from `position` up to `end` or, if fewer are at hand, at least one. They are aligned for their
-  /// type and last until the next call.
+  /// The first few elements of `[position, end)`, and at least one. They are aligned, and last until the next call.
   byte_span read(std::uint64_t position, std::uint64_t end);
 
   /// Makes a block the current one, checks it, and returns it as it is stored.
@@ -29,7 +28,7 @@ class record_cursor {
   /// Where in the file the current block lies.
   [[nodiscard]] const index_entry& block() const noexcept { return entry_; }
 
-  /// The offset and size of the share of the current block that falls to these elements of it.
+  /// The file offset and size of the part of the current block that is attributed to these elements.
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> stored_range(std::uint64_t position, std::uint64_t end) const;
 
   /// Reads and checks an entry of the index.

@@ -27,7 +27,7 @@ struct record_file {
   [[nodiscard]] std::uint64_t blocks() const { return (count + block_length - 1) / block_length; }
 };
 
-/// Without `wanted`, these two take the elements for what the file says they are.
+/// These two check the file's element type against `wanted`. Without it they accept any.
 record_file open_stored_file(const std::string& path, std::optional<element_type> wanted, open_options options,
                              std::string_view wanted_description = {});
 record_file open_npy_file(const std::string& path, std::optional<element_type> wanted, npy_options options);

@@ -19,7 +19,7 @@ class file_scan final : public record_scan {
         blank_meter_(owner) {}
 
   [[nodiscard]] extent positions() const override {
-    // Workers that share one of the file's blocks each read all of it, which only a small file can afford.
+    // A worker must read a block of the file whole, so only a small file has its blocks shared among workers.
     const std::size_t largest = std::bit_floor(source_->block_length);
     return {.size = source_->count,
             .smallest_block = std::clamp<std::size_t>(std::bit_floor(source_->count / 64), 1, largest),

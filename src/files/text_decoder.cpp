@@ -88,7 +88,7 @@ class zstd_decompressor final : public text_decoder::decompressor {
 
 text_decoder::text_decoder(const text_file& source) : input_(source.open()), size_(source.size()) {
   // A larger pipe lets its writer run ahead while the workers are busy. Anything else refuses this, harmlessly.
-  if (!size_) ::fcntl(input_.descriptor(), F_SETPIPE_SZ, 4 * max_piece_size);
+  if (!size_) ::fcntl(input_.descriptor(), F_SETPIPE_SZ, 4 * max_chunk_size);
 }
 
 text_decoder::~text_decoder() = default;

@@ -17,7 +17,7 @@ class text_decoder {
   text_decoder& operator=(const text_decoder&) = delete;
   ~text_decoder();
 
-  /// Fills some of `out` and returns how much. Zero means the end, and nothing means that a pipe is silent for now.
+  /// Fills some of `out` and returns how much. Zero means the end, and `nullopt` that a pipe has no data for now.
   std::optional<std::size_t> read(std::span<std::byte> out);
 
   [[nodiscard]] const file& input() const noexcept { return input_; }

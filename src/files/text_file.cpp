@@ -16,7 +16,7 @@ struct signature {
   std::string_view format;
   std::optional<text_encoding> encoding;
 
-  /// As far as both go. A question mark stands for any byte.
+  /// Compares up to the length of the shorter. A question mark stands for any byte.
   [[nodiscard]] bool agrees_with(std::string_view start) const {
     const auto same = [](char own, char other) { return own == other || own == '?'; };
     return std::ranges::equal(bytes.substr(0, start.size()), start.substr(0, bytes.size()), same);
@@ -96,8 +96,8 @@ std::string_view without_byte_order_mark(const file& input, std::string_view sta
 
 void check_line_size(const file& input, std::string_view text, std::uint64_t end_offset) {
   if (text.size() <= max_line_size) return;
-  // Only the front of so long a text can hold earlier lines.
-  const std::size_t before = text.substr(0, max_piece_size).find_last_of("\r\n");
+  // Earlier lines can lie only within the first chunk's worth of bytes.
+  const std::size_t before = text.substr(0, max_chunk_size).find_last_of("\r\n");
   const std::size_t size = before == std::string_view::npos ? text.size() : text.size() - before - 1;
   if (size > max_line_size) input.fail(end_offset - size, "a line is longer than the limit of 256 MiB");
 }

@@ -11,8 +11,8 @@ namespace numastream::detail {
 
 inline constexpr std::size_t max_line_size = std::size_t{256} << 20;
 
-/// Text is read in pieces of whole lines. The last line of one starts within this many bytes.
-inline constexpr std::size_t max_piece_size = std::size_t{256} << 10;
+/// Text is read in chunks of whole lines. The last line of one starts within this many bytes.
+inline constexpr std::size_t max_chunk_size = std::size_t{256} << 10;
 
 enum class text_encoding : std::uint8_t { plain, gzip, zstd };
 

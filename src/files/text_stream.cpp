@@ -19,7 +19,7 @@ std::optional<std::size_t> text_stream::pull(std::span<std::byte> out) {
   return size;
 }
 
-/// Keeps the first `size` bytes of `text` as a piece, and carries the rest over.
+/// Keeps the first `size` bytes of `text` as a chunk, and carries the rest over.
 std::string_view text_stream::cut(std::string_view text, std::size_t size) {
   const byte_span rest = std::as_bytes(std::span(text)).subspan(size);
   if (carried_.empty()) {
@@ -36,12 +36,13 @@ std::string_view text_stream::cut(std::string_view text, std::size_t size) {
   return text;
 }
 
-text_stream::piece text_stream::take(io_buffer& buffer, std::size_t size) {
+text_stream::chunk text_stream::take(io_buffer& buffer, std::size_t size) {
   constexpr std::size_t usual_line = 256;
-  if (owed_ == 0) owed_ = std::min(size, max_piece_size);
+  if (remaining_ == 0) remaining_ = std::min(size, max_chunk_size);
   for (const std::size_t searched = filled_;;) {
     const std::size_t before = filled_;
-    const std::size_t wanted = before < owed_ ? owed_ - before : std::min(before - owed_, max_piece_size);
+    const std::size_t wanted =
+        before < remaining_ ? remaining_ - before : std::min(before - remaining_, max_chunk_size);
     const std::span room = buffer.first(before + wanted + usual_line + text_padding);
     const std::optional<std::size_t> got = pull(room.subspan(before, wanted + usual_line));
     filled_ += got.value_or(0);
@@ -49,15 +50,15 @@ text_stream::piece text_stream::take(io_buffer& buffer, std::size_t size) {
     if (!got) {
       const std::size_t last = text.substr(searched).find_last_of("\r\n");
       if (last == std::string_view::npos) return {.text = {}, .complete = false};
-      owed_ -= searched + last + 1;
+      remaining_ -= searched + last + 1;
       return {.text = cut(text, searched + last + 1), .complete = false};
     }
-    const std::size_t end = find_line_end(text, std::max(before, owed_ - 1));
+    const std::size_t end = find_line_end(text, std::max(before, remaining_ - 1));
     const std::string_view open_line = text.substr(0, end);
     check_line_size(decoder_.input(), open_line, offset_ + open_line.size());
     ended_ = *got == 0;
     if (ended_ || end != std::string_view::npos) {
-      owed_ = 0;
+      remaining_ = 0;
       return {.text = cut(text, ended_ ? text.size() : end + 1)};
     }
   }

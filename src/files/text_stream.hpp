@@ -8,19 +8,19 @@
 
 namespace numastream::detail {
 
-/// Cuts a file that is read from start to end into pieces of whole lines.
+/// Cuts a file that is read from start to end into chunks of whole lines.
 /// Where it cuts depends on the text and the sizes asked for, not on how a pipe delivers it.
 class text_stream {
  public:
-  struct piece {
+  struct chunk {
     std::string_view text;
-    bool complete = true;  ///< False if a pipe fell silent first. The next call continues the same piece.
+    bool complete = true;  ///< False if a pipe ran out of data for now. The next call continues the same chunk.
   };
 
   explicit text_stream(const text_file& source) : decoder_(source) {}
 
   /// Reads the lines that start in the next `size` bytes into `buffer`.
-  piece take(io_buffer& buffer, std::size_t size);
+  chunk take(io_buffer& buffer, std::size_t size);
 
   [[nodiscard]] bool ended() const noexcept { return ended_; }
   [[nodiscard]] const text_decoder& decoder() const noexcept { return decoder_; }
@@ -30,10 +30,10 @@ class text_stream {
   std::string_view cut(std::string_view text, std::size_t size);
 
   text_decoder decoder_;
-  std::vector<std::byte> carried_;  // Read past the end of the last piece,
-  std::size_t carried_used_ = 0;    // and taken again up to here.
-  std::size_t filled_ = 0;          // Of the buffer, when a silence found no whole line there.
-  std::size_t owed_ = 0;            // Of the size of an incomplete piece.
+  std::vector<std::byte> carried_;  // Bytes that were read past the end of the last chunk.
+  std::size_t carried_used_ = 0;    // How many of those have been used since.
+  std::size_t filled_ = 0;          // Bytes in the buffer that do not make a whole line yet.
+  std::size_t remaining_ = 0;       // Bytes that an incomplete chunk still lacks.
   std::uint64_t offset_ = 0;
   bool after_return_ = false;
   bool ended_ = false;

@@ -23,7 +23,7 @@ std::size_t text_window::end_of_line(std::size_t from) {
     if (end != std::string_view::npos) return end + 1;
     if (offset_ + text_.size() == size_) return text_.size();
     from = text_.size();
-    read_more(std::min(from - start, max_piece_size));
+    read_more(std::min(from - start, max_chunk_size));
   }
 }
 
@@ -34,9 +34,9 @@ std::string_view text_window::take(std::uint64_t& from, std::uint64_t to, std::u
   const std::uint64_t before = from == 0 ? 0 : from - 1;
   has_just_read_ = before < offset_ || from >= usable_end_;
   if (has_just_read_) {
-    // The kernel's copy is fastest when both sides sit alike within a cache line.
+    // The kernel's copy is fastest when source and target have the same offset within a cache line.
     offset_ = before / 64 * 64;
-    usable_end_ = std::min({std::max(read_limit, from + least_read), offset_ + max_piece_size, size_});
+    usable_end_ = std::min({std::max(read_limit, from + least_read), offset_ + max_chunk_size, size_});
     text_ = {};
     read_more(usable_end_ - offset_ + usual_line);
   }

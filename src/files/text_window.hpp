@@ -32,7 +32,7 @@ class text_window {
   std::uint64_t size_;
   io_buffer* buffer_;
   std::string_view text_;
-  std::uint64_t offset_ = 0;      // Of `text_` in the file.
+  std::uint64_t offset_ = 0;      // Where `text_` starts in the file.
   std::uint64_t usable_end_ = 0;  // What lies past this is there only to finish the last line.
   bool has_just_read_ = false;
 };

@@ -10,7 +10,7 @@ namespace {
 
 using words = std::span<std::uint64_t>;
 
-/// Reads sequences from bytes that nothing vouches for.
+/// Reads sequences from untrusted bytes, checking every length.
 class sequence_reader {
  public:
   explicit sequence_reader(byte_span input) : input_(input) {}

@@ -44,7 +44,7 @@ std::size_t unpack_groups([[maybe_unused]] const std::uint8_t* fields, [[maybe_u
   const std::size_t count = out.size() / 8 * 8;
 #pragma GCC unroll 2
   for (std::size_t i = 0; i < count; i += 8, fields += width) {
-    // The next segment, which would otherwise not be on its way while the pipeline works on this one.
+    // Prefetch the next segment, so that it arrives while the pipeline works on this one.
     hwy::Prefetch(fields + segment_length / 8 * width);
     auto low = hn::TableLookupBytesOr0(hn::LoadDup128(d8, fields), low_sources);
     auto high = hn::TableLookupBytesOr0(hn::LoadDup128(d8, fields + second_half), high_sources);
@@ -132,7 +132,7 @@ void unpack_bits(const std::byte* fields, unsigned width, std::uint64_t base, st
 }
 
 void divide_to_floating(std::span<std::uint64_t> words, double divisor, std::size_t size) {
-  // The format rounds to nearest, whichever way the writer's or the reader's program does.
+  // The format rounds to nearest, whatever rounding mode the program has set.
   const scoped_floating_point_mode to_nearest(FE_DFL_MODE);
   HWY_DYNAMIC_DISPATCH(divide_to_floating)(words, divisor, size);
 }

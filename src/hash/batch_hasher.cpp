@@ -78,12 +78,12 @@ void hash_integers_of(const batch_hasher& hasher, const std::byte* integers, std
   }
 }
 
-/// The smallest group for which `lanes` beats OpenSSL, when `hash` gives each of them the same full groups.
+/// The smallest group for which `kernel` beats OpenSSL. It times both with `hash`, which must hash full groups.
 std::size_t break_even(const lane_kernel& kernel, std::invocable<const batch_hasher&> auto hash) {
   using clock = std::chrono::steady_clock;
   const std::array<batch_hasher, 2> rivals{{{kernel}, {kernel, never, never, never}}};
   std::array best{clock::duration::max(), clock::duration::max()};
-  // The best of several turns each ignores interruptions, cold caches and vector units that are still waking.
+  // Taking the best of several timings hides interruptions, cold caches and vector units that are still waking.
   for (std::size_t turn = 0; turn < 32; ++turn) {
     const std::size_t rival = turn / 4 % 2;
     const auto start = clock::now();

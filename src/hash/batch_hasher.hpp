@@ -9,8 +9,9 @@
 
 namespace numastream::detail {
 
-/// Shares a batch between a lane kernel and OpenSSL. A group costs the kernel the same however few of its lanes are
-/// used, so each shape of message has a smallest group that is worth it. Above `kernel.lanes` means never.
+/// Shares a batch between the SIMD kernel and OpenSSL. The kernel hashes a group of messages, one in each SIMD lane,
+/// and takes as long for a few as for a full group. So each kind of message has a smallest group that is worth giving
+/// to it, and smaller groups go to OpenSSL. A value above `kernel.lanes` sends all to OpenSSL.
 struct batch_hasher {
   lane_kernel kernel;
   std::size_t fewest_integers = 1;

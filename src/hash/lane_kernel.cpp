@@ -142,7 +142,7 @@ HWY_INLINE vector round_input(block& w, const round_addends& add) {
   return word.varies ? hn::Add(w[T % block_words], constant) : constant;
 }
 
-/// The eight working variables change names each round, instead of places.
+/// Each round rotates the indexes of the eight working variables, so that their values need not move.
 template <std::size_t T>
 HWY_INLINE void run_round(state& s, vector input) {
   constexpr auto at = [](std::size_t variable) { return (variable + 64 - T) % 8; };
@@ -158,7 +158,8 @@ template <std::size_t Words, std::size_t... T>
 HWY_INLINE void compress(state& hash, block& w, std::index_sequence<T...> /*rounds*/) {
   state s = hash;
   const round_addends* table = addends<Words>.data();
-  // Hidden from the compiler, a constant is broadcast by the load unit. In view, it takes a slot of the vector units.
+  // If the compiler cannot see a constant, it broadcasts it from memory, which unlike building it keeps the vector
+  // units free.
   asm("" : "+r"(table));
   (run_round<T>(s, round_input<Words, T>(w, table[T])), ...);
   HWY_UNROLL(8)
@@ -211,7 +212,7 @@ void hash_words(const std::byte* group, digest* out) {
   store_digests(hash, out);
 }
 
-/// Deals `in` out like cards to four hands: word `i` goes to hand `i % 4`. The hands lie end to end in `out`.
+/// De-interleaves `in` four ways: word `i` goes to quarter `i % 4` of `out`.
 template <std::size_t Size>
 HWY_INLINE void deal_four_ways(const std::uint32_t* in, std::uint32_t* out) {
   for (std::size_t i = 0; i < Size / 4; i += lanes) {

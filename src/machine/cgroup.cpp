@@ -31,7 +31,7 @@ std::vector<fs::path> limiting_folders(const std::string& controller, const fs::
 std::optional<double> quota_in(const fs::path& folder) {
   double quota = 0;
   double period = 0;
-  // No limit is written as "max" or -1.
+  // "max" or -1 means that there is no limit.
   if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
     std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
     std::ifstream(folder / "cpu.cfs_period_us") >> period;
@@ -74,7 +74,7 @@ std::optional<std::size_t> free_memory_in(const fs::path& folder) {
 
 std::optional<std::size_t> number_in(const fs::path& file) {
   std::size_t number = 0;
-  // No limit is written as "max", or as a number near 2^63.
+  // "max", or a number near 2^63, means that there is no limit.
   if (std::ifstream(file) >> number && number < std::size_t{1} << 62U) return number;
   return std::nullopt;
 }

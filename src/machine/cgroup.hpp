@@ -25,7 +25,7 @@ std::optional<std::size_t> cgroup_memory_below_high();
 /// How many more threads or processes their `pids.max` allows.
 std::optional<std::size_t> cgroup_spare_tasks();
 
-/// What a limit leaves. Usage can exceed it, and then that is nothing.
+/// The limit less what is used, or zero if usage exceeds it.
 constexpr std::size_t left_of(std::size_t limit, std::size_t used) noexcept { return limit - std::min(limit, used); }
 
 /// The number that a file starts with. Absent if it stands for no limit.

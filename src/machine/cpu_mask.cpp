@@ -66,7 +66,7 @@ int current_node() noexcept {
 }
 
 thread_pin::~thread_pin() {
-  // The process may have been moved while this thread was pinned.
+  // The whole process may have been given other CPUs, as by `taskset -a`, while this thread was pinned.
   if (moved_) set_mask_of_thread(0, follow_process(original_));
   if (outermost_) mask_before_pinning = nullptr;
 }
@@ -74,7 +74,7 @@ thread_pin::~thread_pin() {
 void thread_pin::confine_to(const cpu_mask& cpus) noexcept {
   const cpu_mask current = mask_of_thread(0);
   if ((current & ~cpus).none()) return;
-  // CPUs that the thread has are the process's for sure, which saves asking.
+  // CPUs that the thread has already are certainly allowed, which saves a system call.
   const cpu_mask allowed = (cpus & ~current).none() ? cpus : within_process(cpus);
   if (allowed == current || !set_mask_of_thread(0, allowed) || moved_) return;
   std::construct_at(&original_, current);

@@ -46,7 +46,7 @@ class thread_pin {
   thread_pin& operator=(const thread_pin&) = delete;
   ~thread_pin();
 
-  /// It stays inside a mask that has been imposed on the whole process, which may leave none of `cpus`.
+  /// A mask that has been imposed on the whole process takes precedence, even if it has none of `cpus`.
   /// Does nothing if the thread is within `cpus` already, or if the kernel refuses: reports show where it really ran.
   void confine_to(const cpu_mask& cpus) noexcept;
 

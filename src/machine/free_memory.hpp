@@ -7,7 +7,7 @@
 
 namespace numastream::detail {
 
-/// The origin of a limit that is no narrower than the hardware.
+/// The `origin` of a limit that only the hardware sets.
 inline constexpr std::string_view machine_origin = "the machine";
 
 /// How many more bytes one limit lets the process take. The page cache counts as free.
@@ -17,12 +17,12 @@ struct memory_bound {
   bool swap_extends = false;
 };
 
-/// Those that count every mapping, touched or not: `ulimit -v`, `ulimit -d` and strict overcommit.
+/// The limits that count every mapping, touched or not: `ulimit -v`, `ulimit -d` and strict overcommit.
 std::vector<memory_bound> address_space_bounds();
-/// Those, and the machine, the usable nodes, the cgroup and Slurm.
+/// All limits: those above, and those of the machine, the usable nodes, the cgroup and Slurm.
 std::vector<memory_bound> memory_bounds();
 
-/// The least that they leave.
+/// The bytes that the tightest of all limits leaves, in physical memory and with swap.
 struct memory_room {
   std::size_t resident;
   std::size_t with_swap;

@@ -19,7 +19,7 @@ bool set_range_policy(std::span<std::byte> pages, const memory_policy& policy) n
 /// Makes `node` the first choice of a range that is bound to several. False before Linux 5.17.
 bool set_home_node(std::span<std::byte> pages, int node) noexcept;
 
-/// For a thread of the library's own, since nothing restores the old policy.
+/// Sets the calling thread's policy for good, so use it only on a thread that the library has started.
 void set_thread_policy(const memory_policy& policy) noexcept;
 
 /// Automatic NUMA balancing moves a page to the node of a thread that reads it, unless that thread has a memory policy.

@@ -55,7 +55,8 @@ std::uint64_t page_map_entry(int page_map, const void* address) noexcept {
 }
 
 // Automatic NUMA balancing marks pages to learn who uses them, and some kernels hide a marked page from move_pages.
-// Any access clears the mark, but a plain one would also move the page here. Pages that are not mapped are left alone.
+// Any access clears the mark, but an ordinary one would also migrate the page to this node. Pages that are not mapped
+// are left alone.
 void find_marked_pages(std::span<const void*> addresses, std::span<int> nodes) noexcept {
   const int page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
   if (page_map < 0) return;

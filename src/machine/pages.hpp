@@ -19,10 +19,10 @@ int query_page_nodes(std::span<const void*> addresses, std::span<int> nodes) noe
 /// errno.
 int fault_in_page(const void* address) noexcept;
 
-/// Where a mapping's pages are meant to be: stretches that each belong to a node, or stripes over `nodes`.
+/// Where a mapping's pages are meant to be: one contiguous part for each of `nodes`, or interleaved over them.
 struct page_plan {
   std::vector<int> nodes;
-  std::vector<std::size_t> ends;  ///< The offset at which each node's stretch ends. Empty for stripes.
+  std::vector<std::size_t> ends;  ///< The offset at which each node's part ends. Empty if interleaved.
 };
 
 /// Plans stand in for the kernel on simulated machines, and guide scheduling where it refuses to answer.

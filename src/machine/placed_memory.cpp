@@ -17,7 +17,7 @@
 namespace numastream::detail {
 namespace {
 
-// A process has about 65,000 mappings, and every bound stretch takes one, so small arrays come from the heap.
+// A process may have about 65,000 mappings, and each node's part of an array takes one, so small arrays use the heap.
 constexpr std::size_t smallest_spread_bytes = std::size_t{64} << 10U;
 
 std::size_t round_up(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit * unit; }
@@ -63,7 +63,7 @@ page_plan plan_pages(std::size_t bytes, placement where, const worker_layout& la
     plan.nodes.erase(std::ranges::unique(plan.nodes).begin(), plan.nodes.end());
     return plan;
   }
-  // Borders on a coarse power of two fall between blocks and, in large arrays, between huge pages.
+  // Parts end on multiples of a large power of two, so that they split no block, and in large arrays no huge page.
   const std::size_t unit = std::clamp(std::bit_floor(bytes / 256), page_bytes(), huge_page_bytes);
   for (std::size_t team = 1; team < plan.nodes.size(); ++team) {
     plan.ends.push_back(std::min(bytes, (layout.part_start(team, bytes) + unit / 2) / unit * unit));
@@ -82,7 +82,7 @@ std::vector<int> cpus_nearest_to(int node, const topology& machine) {
   return cpus;
 }
 
-// Where no policy will do, as under Docker, a page still lands on the node of the thread that first writes it.
+// Where no memory policy can be set, as under Docker, a page still lands on the node of its first writer.
 void touch_from(const std::vector<int>& cpus, std::span<std::byte> pages, std::size_t first, std::size_t stride) {
   if (cpus.empty()) return;
   thread_pin pin;
@@ -96,14 +96,15 @@ void touch_from(const std::vector<int>& cpus, std::span<std::byte> pages, std::s
 
 // A range's policy overrides the process's, and a full node spills to any other unless the range is bound.
 // So under `--membind` every range is bound to the same nodes. Elsewhere binding would end in an OOM kill.
-bool is_walled(const topology& machine) { return machine.memory_policy().mode == memory_policy::kind::bind; }
+bool is_under_membind(const topology& machine) { return machine.memory_policy().mode == memory_policy::kind::bind; }
 
-// False if that leaves the choice of node to first touch.
+// Tells the kernel to put the pages on `node`. False if it cannot, and the caller must place them by first touch.
 bool set_policy_for(int node, std::span<std::byte> pages, const topology& machine) {
-  if (!is_walled(machine)) return set_range_policy(pages, {memory_policy::kind::preferred, {node}});
+  if (!is_under_membind(machine)) return set_range_policy(pages, {memory_policy::kind::preferred, {node}});
   if (!set_range_policy(pages, machine.memory_policy())) return false;
   if (machine.memory_policy().nodes.size() == 1) return true;
-  // Some kernels ignore a home node for huge pages, so it is only for a node that no thread can touch from.
+  // Some kernels ignore a home node for huge pages, so one is set only for a node without CPUs, where first touch
+  // cannot work.
   if (!machine.node(node).cpus.empty() || !set_home_node(pages, node)) return false;
   madvise(pages.data(), pages.size(), MADV_NOHUGEPAGE);
   return true;
@@ -115,7 +116,7 @@ void put_on(int node, std::span<std::byte> pages, const topology& machine) {
 
 void interleave(const std::vector<int>& nodes, std::span<std::byte> pages, const topology& machine) {
   if (nodes.size() == 1) return put_on(nodes.front(), pages, machine);
-  if (is_walled(machine)) {
+  if (is_under_membind(machine)) {
     set_range_policy(pages, machine.memory_policy());
   } else if (set_range_policy(pages, {memory_policy::kind::interleave, nodes})) {
     return;

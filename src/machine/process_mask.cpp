@@ -23,7 +23,7 @@ constexpr std::size_t never_imposed = std::numeric_limits<std::size_t>::max();
 constinit std::atomic<std::size_t> imposed_cpu_count{never_imposed};
 thread_local cpu_mask last_imposed;  // What `follow_process` last found.
 
-// A child has no witness and starts none, since little is safe in the child of a process with threads.
+// A forked child has no witness and starts none, since little is safe in the child of a process with threads.
 [[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] { witness = 0; });
 
 void sleep_for_ever(std::promise<pid_t> identity) {
@@ -67,7 +67,7 @@ cpu_mask within(const cpu_mask& wanted, const std::optional<cpu_mask>& imposed) 
 }  // namespace
 
 void start_mask_witness(const cpu_mask& job_cpus) {
-  // An executor that is made after a change must not take a change back for none.
+  // Reading the mask here records any change so far. Otherwise a later change back to the first mask would go unseen.
   if (imposed_mask() || job_cpus.count() == 1 || started.exchange(true)) return;
   const pid_t thread = start_sleeper();
   if (thread == 0) return;

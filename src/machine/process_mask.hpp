@@ -10,17 +10,17 @@
 
 namespace numastream::detail {
 
-/// Starts the witness on these CPUs, unless there is one. It is done without on one CPU, or if no thread can start.
+/// Starts the witness on these CPUs, unless there is one. None is started on a single CPU, or if no thread can start.
 void start_mask_witness(const cpu_mask& job_cpus);
 
-/// `wanted`, unless the whole process has been moved since then. Then it is the part inside the new mask, or all of
-/// that mask if there is none. It costs one system call.
+/// Returns `wanted`, unless a new mask has been imposed on the whole process. Then it returns the part of `wanted`
+/// inside that mask, or the whole mask if they do not overlap. It costs one system call.
 cpu_mask within_process(const cpu_mask& wanted) noexcept;
 
 /// The same for the calling thread's own mask, which also widens again with the process's.
 cpu_mask follow_process(const cpu_mask& own) noexcept;
 
-/// How many CPUs the process had been moved to when a thread last looked, or else the largest number.
+/// The number of CPUs in the imposed mask when a thread last looked, or `SIZE_MAX` if none has been imposed.
 std::size_t last_imposed_cpu_count() noexcept;
 
 }  // namespace numastream::detail

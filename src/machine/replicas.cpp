@@ -16,7 +16,7 @@
 namespace numastream::detail {
 namespace {
 
-/// Memory that malloc has in hand lies on some node already. This has it placed anew when it is next written.
+/// Gives malloc's free pages back to the kernel. Each lies on some node already, and is placed anew when reused.
 void return_free_pages() {
   // malloc_trim spares the free end of a thread's heap, which may be 64 MiB, unless something lies beyond it.
   constexpr std::size_t piece = std::size_t{64} << 10U;
@@ -49,9 +49,9 @@ replicas::replicas(const topology& machine, std::size_t size, std::size_t alignm
   // Copies must not share huge pages. So they are made one at a time, and each thread stays until the last is done,
   // which keeps the next from inheriting its malloc arena.
   std::vector<std::jthread> threads;
-  std::promise<void> all_done;  // Its destructor lets them go.
+  std::promise<void> all_done;  // Its destructor lets the threads end.
   const std::shared_future<void> dismissal = all_done.get_future();
-  // Where the job may not start that many, the caller goes from node to node.
+  // If the job may not start a thread for each node, the caller pins itself to one node after another.
   const std::optional<resource_limit<std::size_t>> spare = spare_threads();
   const bool on_own_threads = !spare || spare->value >= cpus_by_memory.size();
   const bool sets_policy = on_own_threads && machine.memory_policy().mode != memory_policy::kind::bind;
@@ -59,7 +59,7 @@ replicas::replicas(const topology& machine, std::size_t size, std::size_t alignm
     std::packaged_task<replica()> make_there([&make, sets_policy, memory = node, mask = mask_of(cpus)] {
       thread_pin pin;
       pin.confine_to(mask);
-      // Without it, as under `--membind` or where it is denied, first touch does the same job.
+      // Without a policy, as under `--membind` or where the call is denied, first touch places the copy.
       if (sets_policy) set_thread_policy({memory_policy::kind::preferred, {memory}});
       return_free_pages();
       return make(placement::on_node(memory), false);

@@ -31,7 +31,7 @@ std::size_t recently_free() {
 }
 
 void check_room(std::size_t size, std::string_view what) {
-  // No program takes this much between two readings.
+  // A recent reading is trusted only if it leaves this much to spare: more than a program can fill before it expires.
   constexpr std::size_t safe_margin = std::size_t{2} << 30U;
   const std::size_t recent = recently_free();
   if (recent > safe_margin && size < (recent - safe_margin) / 2) return;

@@ -7,7 +7,7 @@
 namespace numastream::detail {
 namespace {
 
-// Zero means all that the host has. The variables are not the library's, so a bad value is no error.
+// Slurm writes zero for all that the host has, which is no limit. A bad value is ignored, as it is not ours.
 std::optional<std::size_t> number_in(const char* variable) {
   const char* const text = environment_variable(variable);
   const std::uint32_t number = text != nullptr ? whole_number<std::uint32_t>(text).value_or(0) : 0;

@@ -23,7 +23,7 @@
 namespace numastream {
 namespace {
 
-// hwloc builds whatever it is told to, which for a slip of a few digits takes hours.
+// hwloc builds a synthetic machine of any size, so a number with a few digits too many would take hours.
 void check_synthetic_size(const std::string& description) {
   const auto most_cpus = static_cast<double>(detail::cpu_mask().size());
   double cpus = 1;
@@ -151,7 +151,7 @@ class topology_reader {
     return hwloc_bitmap_last(hwloc_topology_get_complete_nodeset(tree())) + 1;
   }
 
-  // What an export allowed its maker is part of a simulated machine, but says nothing about this job.
+  // An export records the CPUs and nodes that its maker could use. They limit a simulated machine, but not this job.
   [[nodiscard]] bool allowed(hwloc_obj_t object, hwloc_const_bitmap_t to_exporter, bool to_job) const {
     return result_.simulated_ ? hwloc_bitmap_isset(to_exporter, object->os_index) != 0 : to_job;
   }

@@ -11,7 +11,8 @@
 namespace numastream {
 namespace {
 
-// First threads of cores before their siblings, and within each such round the nodes in turn.
+// Every core's first hardware thread comes before any SMT sibling. Among equals the nodes alternate, so that a few
+// workers spread over all of them.
 std::vector<cpu_info> in_order_of_use(const std::vector<cpu_info>& cpus) {
   std::map<int, int> seen_on_core;
   std::map<std::pair<int, int>, int> seen_on_node;

@@ -29,7 +29,7 @@ run_result run_once(const configuration& setup, const topology& machine, const i
                     const dram_counters& counters);
 
 /// The position that the gather reads for `position`. It permutes each aligned `window`, a power of two, and the
-/// smaller such stretches at the end. So reads stay within a node's part, and add up to the plain sum.
+/// smaller powers of two at the end. So reads stay within a node's part, and add up to the plain sum.
 constexpr std::uint64_t gather_partner(std::uint64_t position, std::uint64_t count, std::uint64_t window) {
   const std::uint64_t mask = (window - 1) & (std::bit_floor(position ^ count) - 1);
   std::uint64_t mixed = (position * 0x9e3779b97f4a7c15) & mask;

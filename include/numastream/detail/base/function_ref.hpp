@@ -9,7 +9,7 @@ namespace numastream::detail {
 template <class Signature>
 class function_ref;
 
-/// A borrowed callable: how templates hand work to the compiled half without allocating.
+/// A reference to a callable, which must outlive it. It passes work to the code in src/ without allocating.
 template <class Result, class... Args>
 class function_ref<Result(Args...)> {
  public:

@@ -14,7 +14,7 @@ namespace detail {
 /// A collector that has been told its element type. Workers share it.
 ///
 /// `start()` makes a state, `add(state, element)` extends it, `merge(earlier, later)` joins the states of neighbouring
-/// stretches, and `finish(state, run)` makes the result. `exact` says that neither order nor grouping changes it.
+/// blocks, and `finish(state, run)` makes the result. `exact` says that neither order nor grouping changes it.
 template <class F>
 concept fold = requires(const F& fold, decltype(fold.start())& state, const run& owner) {
   { F::exact } -> std::convertible_to<bool>;

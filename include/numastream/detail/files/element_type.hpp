@@ -12,7 +12,7 @@
 
 namespace numastream::detail {
 
-/// The values are those of the file format.
+/// A stored file's header holds these values, so they must not change.
 enum class element_kind : std::uint32_t { record, unsigned_integer, signed_integer, floating_point, boolean, complex };
 
 /// What a file knows of its elements: each is `components` scalars of one kind and size.

@@ -12,7 +12,7 @@
 
 namespace numastream::detail {
 
-/// Neighbouring lines of one file. They last until their seat's next call.
+/// Neighbouring lines of one file. They last until the same worker's next call.
 struct line_batch {
   std::span<const std::string_view> lines;
   std::string_view file;
@@ -31,10 +31,10 @@ class line_scan {
   [[nodiscard]] virtual extent positions() const = 0;
   virtual home home_of(std::size_t position) = 0;
 
-  /// Aims this seat at the positions `[lo, hi)`.
+  /// Starts this worker on the positions `[lo, hi)`.
   virtual void start(const block& at, std::size_t lo, std::size_t hi) = 0;
 
-  /// Their next lines, or none when there are no more.
+  /// The next lines that start in those positions, or none when there are no more.
   virtual line_batch next(const block& at) = 0;
 };
 

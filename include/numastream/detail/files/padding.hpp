@@ -81,7 +81,7 @@ NUMASTREAM_INLINE inline void clear_spare_bytes(T& record) {
   }
 }
 
-/// Calls `use` with a record's bytes, of which the spare ones are zero.
+/// Calls `use` with a record's bytes, in which padding and other unused bytes are zero.
 template <class T, class Use>
 NUMASTREAM_INLINE inline bool with_record_bytes(const T& record, const Use& use) {
   const auto use_copy = [&](unconstructed<T>& copy) NUMASTREAM_INLINE {

@@ -54,7 +54,7 @@ std::string describe() {
   }
 }
 
-/// Empty where it would say no more than the `element_type`.
+/// The description of `T`. It is empty where it would say no more than the `element_type`.
 template <class T>
 std::string record_description() {
   if constexpr (element_type_of<T>.kind == element_kind::record) {

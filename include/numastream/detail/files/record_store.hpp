@@ -20,13 +20,13 @@ class record_scan {
   [[nodiscard]] virtual extent positions() const = 0;
   virtual home home_of(std::size_t position) = 0;
 
-  /// At least one of the elements `[lo, hi)`, starting with the first. They last until this seat's next call.
+  /// The bytes of the first few elements of `[lo, hi)`, and at least of one. They last until this worker's next call.
   virtual std::span<const std::byte> read(const block& at, std::size_t lo, std::size_t hi) = 0;
 };
 
 struct record_file;
 
-/// What `stored<T>` does, without the type.
+/// The type-erased body of `stored<T>`: an open file of records, which may have been loaded into memory.
 class record_store {
  public:
   /// Without a type, the elements are whatever the file says they are.
@@ -48,7 +48,7 @@ class record_store {
   explicit record_store(record_file&& opened);
 
   std::shared_ptr<const record_file> file_;
-  std::shared_ptr<const placed_memory> image_;  // Once loaded: the file, from its data on.
+  std::shared_ptr<const placed_memory> image_;  // After `load`: a copy of the file without its header.
 };
 
 }  // namespace numastream::detail

@@ -21,7 +21,8 @@ template <class T>
 concept hashed_as_bytes =
     std::has_unique_object_representations_v<T> && (structure_of<T> == structure::scalar || calendar_type<T>);
 
-/// Those with padding, such as `year_month`. A month has few different ones.
+/// Calendar types with padding, such as `year_month`, whose bytes cannot be hashed. Only the year and the month are,
+/// which is enough because few such dates share a month.
 template <class T>
 concept hashed_by_month =
     calendar_type<T> && !hashed_as_bytes<T> && requires(const T& date) { date.year(), date.month(); };

@@ -9,7 +9,7 @@
 
 #include "numastream/detail/types/structure.hpp"
 
-// Equality, hashing and ordering take a key apart in the same way, down to text, numbers and types of unknown make.
+// Equality, hashing and ordering all take a key apart in the same way, down to text, numbers and opaque classes.
 namespace numastream::detail {
 
 /// Keys that compare by their characters. A C string is one, since nobody means its address.
@@ -21,7 +21,7 @@ concept text_key = std::same_as<T, std::string> || std::same_as<T, std::string_v
 template <class T>
 concept integer_key = (std::integral<T> || std::is_enum_v<T>) && sizeof(T) <= sizeof(std::uint64_t);
 
-/// A field such as `char symbol[4]` may be full, with no NUL. A null pointer has no characters.
+/// The characters of a text key. A field such as `char symbol[4]` may be full, with no NUL. A null pointer has none.
 template <text_key T>
 constexpr std::string_view as_text(const T& key) {
   if constexpr (std::is_array_v<T>) {
@@ -34,7 +34,7 @@ constexpr std::string_view as_text(const T& key) {
   }
 }
 
-/// The key in the type that it is stored in.
+/// Converts a key to the type that it is stored as, such as a `std::string` for a `std::string_view`.
 template <class Stored, class Found>
 Stored stored_key(Found&& key) {
   using found = std::remove_cvref_t<Found>;
@@ -53,7 +53,7 @@ enum class key_kind : std::uint8_t {
   choice,    ///< An optional or a variant, by which part it holds and then by that part.
   sequence,  ///< Element by element.
   hash_set,  ///< The same in any order, so such keys are equal or not, but have no order.
-  whole,     ///< Only its own operators can tell.
+  whole,     ///< It cannot be taken apart, so its own operators are used.
 };
 
 template <class T>

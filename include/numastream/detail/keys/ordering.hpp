@@ -15,7 +15,7 @@ template <class T>
 concept has_own_order =
     (kind_of_key<T> == key_kind::whole || users_class<T>) && requires(const T& key) { static_cast<bool>(key < key); };
 
-/// Its own `<=>` says "unordered" where it meets a NaN.
+/// A type whose own `<=>` can answer "unordered", as it does when it meets a NaN.
 template <class T>
 concept has_partial_order = has_own_order<T> && requires(const T& key) {
   { key <=> key } -> std::same_as<std::partial_ordering>;
@@ -46,7 +46,7 @@ consteval bool check_ordered() {
 template <class A, class B>
 NUMASTREAM_INLINE inline int compare_keys(const A& a, const B& b, sort_order order);
 
-/// True if key `a` sorts before key `b`. Their types may differ as a view does from its kept form.
+/// True if key `a` sorts before key `b`. One may be a view, such as of a string, and the other its owning form.
 template <class A, class B>
 NUMASTREAM_INLINE inline bool sorts_before(const A& a, const B& b, sort_order order = ascending) {
   if constexpr (std::floating_point<A>) {
@@ -64,7 +64,7 @@ NUMASTREAM_INLINE inline int compare_by_less(const T& a, const T& b, sort_order 
   return a < b ? -sign : (b < a ? sign : 0);
 }
 
-// Not inlined, since a recursive type comes back here.
+// Not forced inline, since a recursive type calls it again.
 template <class A, class B>
 int compare_sequences(const A& a, const B& b, sort_order order) {
   auto first = std::ranges::begin(a);

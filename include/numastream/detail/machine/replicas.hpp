@@ -10,7 +10,7 @@
 
 namespace numastream::detail {
 
-/// `replicated`, without its type.
+/// The type-erased body of `replicated<T>`: a copy of an object on each node.
 class replicas {
  public:
   /// Constructs a copy at `place`. If that is the `only` one, it may take the original.

@@ -6,10 +6,10 @@
 
 namespace numastream::detail {
 
-/// Asking the kernel what is free would cost more than using this much, so less is always granted.
+/// Smaller requests are granted unchecked, since asking the kernel what is free would take longer than filling them.
 inline constexpr std::size_t unchecked_bytes = std::size_t{4} << 20U;
 
-/// What the machine, the cgroup and the process's limits left a moment ago, without swap.
+/// The bytes of memory, without swap, that the machine, the cgroup and the process's limits left free up to 50 ms ago.
 std::size_t recently_free();
 
 void check_room(std::size_t size, std::string_view what);

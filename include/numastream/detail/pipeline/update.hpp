@@ -137,7 +137,7 @@ struct exceeds_question {
     if constexpr (std::is_arithmetic_v<T>) {
       return std::floating_point<T> || sizeof(T) > sizeof(Total) ? answer::yes : answer::no;
     } else {
-      return closed_class<T> ? answer::no : answer::ask_its_parts;
+      return uninspectable_class<T> ? answer::no : answer::ask_its_parts;
     }
   }
 };

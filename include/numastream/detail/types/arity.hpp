@@ -11,7 +11,7 @@ namespace numastream::detail {
 
 inline constexpr std::size_t most_fields = 100;
 
-/// What can be said of an aggregate `T` and the number `N`:
+/// The operations on an aggregate `T` that need its number of fields, `N`, spelled out:
 ///
 /// - `takes<T, More...>`: whether `T{ {}, {}, ..., More()... }` compiles, with `N` pairs of braces.
 /// - `declared(object)`: a `declared_fields`, for an object with exactly `N` fields.

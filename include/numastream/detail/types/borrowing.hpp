@@ -14,7 +14,7 @@ namespace numastream::detail {
 template <class T>
 using bytes_for = std::array<unsigned char, sizeof(T)>;
 
-// GCC makes a type without a constexpr constructor only as the member of a union, and Clang only outside one.
+// To bit_cast to a type without a constexpr constructor, GCC needs it inside a union and Clang outside one.
 template <class T>
 union made_from_zeros {
   constexpr made_from_zeros() : object(__builtin_bit_cast(T, bytes_for<T>{})) {}
@@ -35,7 +35,8 @@ struct wrapped {
   T object;
 };
 
-/// Sees even private fields: a constant expression cannot make a pointer, a reference or a union from bytes.
+/// True if `T` holds no pointer, reference or union, even in a private field. A constant expression can `bit_cast`
+/// bytes to a type only if it has none of those.
 template <class T>
 concept only_numbers =
     std::is_object_v<T> && std::is_trivially_destructible_v<T> && !std::is_abstract_v<T> && made_from_bytes<wrapped<T>>;
@@ -44,12 +45,12 @@ template <class T>
 concept proved_free_of_pointers = owning<T> || (structure_of<T> == structure::opaque && std::is_object_v<T> &&
                                                 (sizeof(T) < sizeof(void*) || only_numbers<T>));
 
-/// A class that may hold anything, as far as can be seen.
+/// A class whose fields cannot be listed, and so may be anything.
 template <class T>
-concept closed_class = structure_of<T> == structure::opaque && !(counted_aggregate<T> && counted_by_braces<T>);
+concept uninspectable_class = structure_of<T> == structure::opaque && !(counted_aggregate<T> && counted_by_braces<T>);
 
-/// Is this a view? `Closed` is the answer for a class that does not show.
-template <answer Closed>
+/// Is this a view? `Uninspectable` is the answer for a class whose fields cannot be listed.
+template <answer Uninspectable>
 struct is_view_question {
   template <class T>
   static consteval answer about() {
@@ -58,7 +59,7 @@ struct is_view_question {
     } else if constexpr (structure_of<T> == structure::view) {
       return answer::yes;
     } else {
-      return closed_class<T> ? Closed : answer::ask_its_parts;
+      return uninspectable_class<T> ? Uninspectable : answer::ask_its_parts;
     }
   }
 };
@@ -91,8 +92,9 @@ struct is_target_question {
   }
 };
 
-/// Has this anything that an unknown `Class` might point to? Nobody keeps a pointer to a lone number or a random
-/// generator, and what is made from a `Class` is a copy of it or has taken it over.
+/// Does this hold anything that an uninspectable `Class` might point to? Two cases are assumed safe. Nobody keeps a
+/// pointer to a lone number or a random generator. And a `Class` that is made from another `Class` has copied or moved
+/// its contents.
 template <class Class>
 struct lends_to_question {
   template <class T>
@@ -114,7 +116,7 @@ struct lends_to_question {
 /// elements over one at a time. Text, spans and classes that own nothing may point into it.
 struct unknown_buffer {};
 
-/// The same for what a callback has captured, to which any pointer may point too.
+/// Stands for what a callback has captured. Unlike with `unknown_buffer`, a pointer of any type may point into it.
 struct unknown_object {};
 
 /// Can this point into an `Owner`?
@@ -129,7 +131,7 @@ struct points_into_question {
       if constexpr (std::same_as<Owner, unknown_object>) return answer::yes;
       if constexpr (unknown) return std::ranges::range<T> || std::same_as<part_of<T>, char> ? answer::yes : answer::no;
       return any_part<is_target_question<part_of<T>>, Owner>() ? answer::yes : answer::no;
-    } else if constexpr (closed_class<T>) {
+    } else if constexpr (uninspectable_class<T>) {
       if constexpr (unknown) return std::is_trivially_destructible_v<T> ? answer::yes : answer::no;
       return any_part<lends_to_question<T>, Owner>() ? answer::yes : answer::no;
     } else {

@@ -12,7 +12,8 @@
 
 namespace numastream::detail {
 
-/// True if some numbers of type `From` are not values of the integer type `To`. A byte is a byte, whatever its sign.
+/// True if some numbers of type `From` are not values of the integer type `To`. Conversions between one-byte types
+/// count as safe.
 template <class From, class To>
 concept may_change_value =
     std::is_arithmetic_v<From> && std::integral<To> && !std::same_as<To, bool> &&
@@ -53,7 +54,7 @@ NUMASTREAM_INLINE inline void require_representable(const From& value) {
   }
 }
 
-/// `static_cast<To>`, for a conversion that the user did not write, and so is checked.
+/// A `static_cast<To>` that throws if it would change an integer. The library's own conversions use it.
 template <class To, class From>
 NUMASTREAM_INLINE inline To convert(From&& value) {
   detail::require_representable<To>(value);

@@ -17,8 +17,8 @@
 // examined by trying to initialise it, which may fail harmlessly.
 namespace numastream::detail {
 
-/// Initialises a field of any type for which `Test::passes<Field>`. It cannot be copied, which keeps `std::any` from
-/// swallowing it. No probe is ever run.
+/// A probe converts to any type for which `Test::passes<Field>`, so whether `T{probe, ...}` compiles tells about the
+/// fields of `T`. It is never evaluated. It cannot be copied, or a `std::any` field would store the probe itself.
 template <class Test>
 struct probe {
   probe() = default;
@@ -54,7 +54,8 @@ struct any_reference {
   }
 };
 
-/// Fails what a structured binding cannot take apart: a base class of `T`, and an anonymous struct or union.
+/// Rejects what a structured binding cannot take apart: a base class of `T`, and an anonymous struct or
+/// union.
 template <class T>
 struct named_member_of {
   template <class Field>
@@ -77,7 +78,7 @@ consteval bool takes_in_braces(std::index_sequence<I...> /*positions*/) {
   return requires { T{Probe(I)...}; };
 }
 
-// Parentheses do not spread their values over an array, as braces would.
+// With parentheses each value initialises one whole field. Braces would spread several values over an array field.
 template <class T, std::size_t... I>
 consteval bool takes_exactly(std::index_sequence<I...> /*positions*/) {
   return requires { T{any_field(I)...}; } && !requires { T{any_field(I)..., {}}; } && !requires {
@@ -88,7 +89,7 @@ consteval bool takes_exactly(std::index_sequence<I...> /*positions*/) {
 
 inline constexpr std::size_t uncounted = most_fields + 1;
 
-/// Empty braces stand for one field each, even for an array, but suit only fields with a default constructor.
+/// Counts fields by initialising each from `{}`. An array counts once, but every field needs a default constructor.
 template <class T, std::size_t N = 0>
 consteval std::size_t count_by_braces() {
   if constexpr (N < most_fields && arity<std::min(N + 1, most_fields)>::template takes<T>) {
@@ -113,7 +114,7 @@ consteval std::size_t count_by_probes() {
 template <class T>
 inline constexpr bool counted_by_braces = count_by_braces<T>() != uncounted;
 
-/// An aggregate's base classes count too. It is `uncounted` where that cannot be found out.
+/// The number of an aggregate's fields and base classes, or `uncounted` if that cannot be found out.
 template <class T>
 inline constexpr std::size_t field_count = [] {
   if constexpr (counted_by_braces<T>) {

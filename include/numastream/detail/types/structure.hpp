@@ -18,7 +18,8 @@
 
 #include "numastream/detail/types/fields.hpp"
 
-// What a type is made of. Finding views, weighing, spilling, hashing, ordering and clearing padding all go by this.
+// Sorts every type into one of a few kinds, and lists its parts: the types that it holds or points to. Finding views,
+// measuring memory, spilling, hashing, ordering and clearing padding all recurse over those parts.
 namespace numastream::detail {
 
 enum class structure : std::uint8_t {
@@ -107,7 +108,7 @@ consteval auto deduce_structure() {
     using item = typename T::value_type;
     return made_of<std::same_as<item, T> ? structure::owner : structure::container, item>();
   } else if constexpr (smart_pointer<T>) {
-    // An incomplete type is some C library's handle.
+    // An incomplete type is taken for a C library's handle, and `int` stands in for it.
     using owned = std::conditional_t<requires { sizeof(typename T::element_type); }, typename T::element_type, int>;
     return made_of<structure::owner, owned>();
   } else if constexpr (filesystem_path<T>) {
@@ -121,7 +122,7 @@ consteval auto deduce_structure() {
   }
 }
 
-/// A `made_of`, for a type without `const`.
+/// The kind and the parts of `T`, which has no `const`. To describe another type, specialise it as a `made_of`.
 template <class T>
 struct anatomy;
 
@@ -160,7 +161,7 @@ std::remove_cv_t<std::remove_all_extents_t<Part>>* only_part(type_list<Part>);
 template <class T>
 using part_of = std::remove_pointer_t<decltype(only_part(parts_of<T>()))>;
 
-/// What `Question::about<T>()` says when `any_part` asks it.
+/// A question is a struct whose `about<T>()` gives one of these. `any_part` asks it of a type and of its parts.
 enum class answer : std::uint8_t { no, yes, ask_its_parts };
 
 template <class Question, class T, class... Enclosing>
@@ -185,7 +186,8 @@ consteval bool any_part() {
       return (any_part<Question, Parts, T, Enclosing...>() || ...);
     }(parts_of<T>());
   } else if constexpr (counted_aggregate<T>) {
-    // Probes see the types even of fields that cannot be read. They cannot tell a reference, which has no default.
+    // Probes (see fields.hpp) find the fields' types even where a structured binding fails. They cannot tell a
+    // reference from a value, so a struct with a field that has no default, as a reference has not, counts as yes.
     return !counted_by_braces<T> || !all_fields_pass<T, answered_with_no<Question, T, Enclosing...>>();
   } else {
     return true;

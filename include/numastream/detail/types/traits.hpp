@@ -12,7 +12,7 @@ inline constexpr bool is_a = false;
 template <class... Ts, template <class...> class Template>
 inline constexpr bool is_a<Template<Ts...>, Template> = true;
 
-/// As the compiler spells it.
+/// The name of `T`, as the compiler spells it.
 template <class T>
 constexpr std::string_view type_name() noexcept {
   const std::string_view signature = __PRETTY_FUNCTION__;
@@ -20,7 +20,7 @@ constexpr std::string_view type_name() noexcept {
   return rest.substr(0, rest.find(';') < rest.size() ? rest.find(';') : rest.size() - 1);
 }
 
-/// Only the standard library's types are known to be nothing more than their elements.
+/// A type of the standard library. Unlike a user's class, it is known to hold nothing beyond what its interface shows.
 template <class T>
 concept standard = type_name<T>().starts_with("std::");
 
