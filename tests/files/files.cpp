@@ -5,6 +5,8 @@
 #include <random>
 #include <sstream>
 
+#include "support/kernel_files.hpp"
+
 with_files::with_files() : folder(std::filesystem::temp_directory_path() / "numastream-test-XXXXXX") {
   if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot create " + folder);
 }
@@ -64,10 +66,7 @@ std::string failure_of(const std::function<void()>& action) {
 }
 
 long peak_growth_of(const std::function<void()>& action) {
-  const auto peak = [] {
-    const std::string status = contents("/proc/self/status");
-    return std::stol(status.substr(status.find("VmHWM:") + 6));
-  };
+  const auto peak = [] { return static_cast<long>(support::status_bytes("VmHWM:") / 1024); };
   std::ofstream("/proc/self/clear_refs") << "5";
   const long before = peak();
   action();

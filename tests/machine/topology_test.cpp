@@ -7,6 +7,7 @@
 #include "machine/cgroup.hpp"
 #include "numastream/numastream.hpp"
 #include "support/child_process.hpp"
+#include "support/kernel_files.hpp"
 #include "support/throws.hpp"
 
 namespace {
@@ -101,10 +102,7 @@ TEST(worker_layout, refuses_bad_lists) {
 
 TEST(cgroup, takes_the_tightest_quota_of_either_version) {
   const fs::path root = fs::path(testing::TempDir()) / ("cgroup" + std::to_string(getpid()));
-  const auto write = [&](const fs::path& name, const char* text) {
-    fs::create_directories((root / name).parent_path());
-    std::ofstream(root / name) << text << '\n';
-  };
+  const auto write = support::fake_files_in(root);
   const auto quota = [&] { return ns::detail::cgroup_cpu_quota(root / "self", root); };
   write("self", "0::/a/b");
   write("a/b/cpu.max", "max 100000");

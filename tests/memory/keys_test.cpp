@@ -6,6 +6,7 @@
 #include "numastream/numastream.hpp"
 #include "support/child_process.hpp"
 #include "support/executors.hpp"
+#include "support/kernel_files.hpp"
 #include "support/sanitizers.hpp"
 #include "support/throws.hpp"
 
@@ -186,16 +187,9 @@ TEST(spilled_keys, a_type_that_cannot_spill_is_named) {
 TEST(spilled_keys, keep_to_the_budget) {
   if (support::sanitized) GTEST_SKIP() << "the sanitizer's own memory would count";
   support::in_child_process([] {
-    const auto peak_mib = [] {
-      std::ifstream status("/proc/self/status");
-      std::string word;
-      while (status >> word && word != "VmHWM:") {
-      }
-      long kib = 0;
-      return status >> kib, kib / 1024;
-    };
+    const auto peak_mib = [] { return support::status_bytes("VmHWM:") >> 20U; };
     const ns::executor exec({.workers = 2, .memory = "32M"});
-    const long before = peak_mib();
+    const std::size_t before = peak_mib();
     EXPECT_EQ(ns::range(0, 8'000'000).on(exec).distinct().count(), 8'000'000);
     EXPECT_LT(peak_mib() - before, 48);
     const auto long_key = [](int x) { return std::string(4000, static_cast<char>('a' + (x % 10))); };

@@ -8,6 +8,7 @@
 #include "machine/cgroup.hpp"
 #include "memory/budgets.hpp"
 #include "support/child_process.hpp"
+#include "support/kernel_files.hpp"
 #include "support/sanitizers.hpp"
 
 namespace {
@@ -18,9 +19,7 @@ using u64 = std::uint64_t;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
-std::size_t status_bytes(std::string_view field) {
-  return ns::detail::sum_of_fields("/proc/self/status", {field}).value() * 1024;
-}
+using support::status_bytes;
 
 void set_limit(auto resource, std::size_t bytes) {
   const rlimit limit{bytes, bytes};
@@ -80,10 +79,7 @@ TEST_F(budget, the_environment_gives_the_defaults) {
 }
 
 TEST_F(budget, the_tightest_cgroup_counts_and_its_page_cache_is_free) {
-  const auto write = [&](const fs::path& name, const char* text) {
-    fs::create_directories((folder / name).parent_path());
-    std::ofstream(folder / name) << text << '\n';
-  };
+  const auto write = support::fake_files_in(folder);
   const auto free = [&] { return ns::detail::cgroup_free_memory(folder / "self", folder); };
   write("self", "0::/a/b");
   write("a/b/memory.max", "max");
