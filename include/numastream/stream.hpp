@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "numastream/collectors.hpp"
-#include "numastream/detail/files/file_terminals.hpp"
 #include "numastream/detail/pipeline/stream_access.hpp"
 #include "numastream/detail/pipeline/to_array.hpp"
 #include "numastream/detail/sort/sorted.hpp"
+#include "numastream/detail/sources/across.hpp"
 #include "numastream/detail/stages/distinct.hpp"
 #include "numastream/detail/stages/enumerate.hpp"
 #include "numastream/detail/stages/filter.hpp"
@@ -35,11 +35,13 @@
 #include "numastream/detail/terminals/find.hpp"
 #include "numastream/detail/terminals/in_order.hpp"
 #include "numastream/detail/terminals/iteration.hpp"
-#include "numastream/detail/terminals/shorthands.hpp"
+#include "numastream/detail/terminals/perform.hpp"
 #include "numastream/element_count.hpp"
 #include "numastream/error.hpp"
 #include "numastream/executor.hpp"
+#include "numastream/file_terminals.hpp"
 #include "numastream/locality_report.hpp"
+#include "numastream/shorthand_terminals.hpp"
 
 namespace numastream {
 
@@ -49,9 +51,10 @@ class cluster;
 /// As in Java, a stage or terminal uses the stream up. Workers share callbacks, and may call them at the same time.
 template <detail::node Node>
 class [[nodiscard("a stream does nothing until a terminal, such as for_each or to_vector, runs it")]] stream
-    : public detail::shorthand_terminals<stream<Node>, typename Node::output>,
-      public detail::file_terminals<stream<Node>> {
+    : public shorthand_terminals<stream<Node>, typename Node::output>,
+      public file_terminals<stream<Node>> {
   using element = typename Node::output;
+  static constexpr bool is_across_ranks = Node::shape.across_ranks;
 
  public:
   /// What callbacks are given.
@@ -105,9 +108,11 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return next(std::move(use()));
   }
   /// Gives each rank of `world` its share of the source. It needs `<numastream/cluster.hpp>` and `numastream::mpi`.
+  /// Every rank then calls the terminal, and gets the result that one process would.
   template <std::same_as<cluster> Cluster>
   auto across(const Cluster& world) {
-    return share_across(world, next(std::move(use())));
+    settings_.change().ranks = detail::stream_access::link_of(world);
+    return then<detail::across_node<Node>>();
   }
 
   // Stages.
@@ -188,13 +193,13 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <callback Predicate>
   auto take_while(Predicate predicate) {
     static_assert(detail::check_predicate<Predicate, element>());
-    return gate(detail::take_while_rule<element, Predicate>{{}, std::move(predicate)});
+    return carry(detail::take_while_rule<element, Predicate>{{}, std::move(predicate)});
   }
   /// The elements from the first that fails `predicate`.
   template <callback Predicate>
   auto drop_while(Predicate predicate) {
     static_assert(detail::check_predicate<Predicate, element>());
-    return gate(detail::drop_while_rule<element, Predicate>{{}, std::move(predicate)});
+    return carry(detail::drop_while_rule<element, Predicate>{{}, std::move(predicate)});
   }
 
   /// Pairs of a number, from 0, and an element.
@@ -229,9 +234,9 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return next(detail::make_scan(std::move(use()), std::move(identity), std::move(operation)));
   }
   /// Consecutive `std::vector`s of `size` elements. The last may be shorter.
-  auto window_fixed(element_count size) { return gate(detail::fixed_window_rule<element>(size)); }
+  auto window_fixed(element_count size) { return carry(detail::fixed_window_rule<element>(size)); }
   /// Every `size` adjacent elements, as a `std::vector`. A shorter stream that is not empty gives one short window.
-  auto window_sliding(element_count size) { return gate(detail::sliding_window_rule<element>(size)); }
+  auto window_sliding(element_count size) { return carry(detail::sliding_window_rule<element>(size)); }
 
   /// A stateful stage of your own: see `make_gatherer`.
   template <class Out, std::invocable Start, callback Integrate, callback Finish>
@@ -244,19 +249,23 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return gather(make_gatherer<Out>(std::move(start), std::move(integrate), std::move(finish)));
   }
 
-  // Terminals. Those that are short for others, such as `sum`, are in `shorthand_terminals`.
+  // Terminals. Those that are short for others, such as `sum`, are in `shorthand_terminals`, and the writers
+  // in `file_terminals`.
 
-  /// Calls `action` for every element, in no particular order.
+  /// Calls `action` for every element, in no particular order. Across ranks, each calls it for its own share.
   template <callback Action>
   void for_each(Action action) {
     static_assert(detail::check_callback<Action, reference>() &&
                   detail::check_not_updating_a_copy<Action, reference>());
-    detail::collect(use(), detail::for_each_fold<element, Action>{std::move(action)}, detail::run(settings_.get()));
+    fold_with(detail::for_each_fold<element, Action>{std::move(action)});
   }
 
   /// Calls `action` for one element at a time, in encounter order. It may be mutable. The stages still run in parallel.
   template <callback Action>
   void for_each_ordered(Action action) {
+    static_assert(!is_across_ranks,
+                  "numastream: for_each_ordered is not supported across ranks, because no one process sees every "
+                  "element. Use write_lines (\"-\" is standard output), or loop over to_vector()");
     if constexpr (!detail::takes_element<Action, reference>) static_assert(detail::check_callback<Action, reference>());
     if constexpr (element::storage.has_copy()) static_assert(detail::check_not_updating_a_copy<Action, reference>());
     detail::for_each_ordered(std::move(use()), detail::run(settings_.get()), action);
@@ -266,37 +275,39 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   template <collector Collector>
   auto collect(Collector recipe) {
     const detail::fold_for<Collector, element> fold = std::move(recipe);
-    return detail::collect(use(), fold, detail::run(settings_.get()));
+    return fold_with(fold);
   }
-  using detail::shorthand_terminals<stream, element>::collect;
+  using shorthand_terminals<stream, element>::collect;
 
   /// The first element, in a `std::optional`.
-  [[nodiscard]] auto find_first() {
-    return detail::find_first<detail::kept_t<element>>(use(), detail::run(settings_.get()));
-  }
+  [[nodiscard]] auto find_first() { return detail::perform(*this, detail::find_first<detail::kept_t<element>, Node>); }
 
   /// True if some element satisfies `predicate`. It stops at the first.
   template <callback Predicate>
   [[nodiscard]] bool any_match(Predicate predicate) {
     auto matches = filter(std::move(predicate));
-    return detail::find_first<detail::nothing_kept>(detail::stream_access::use(matches),
-                                                    detail::run(detail::stream_access::settings(matches).get()))
+    return detail::perform(matches, detail::find_first<detail::nothing_kept, detail::filter_node<Node, Predicate>>)
         .has_value();
   }
 
   /// Starts the run, as an input range in encounter order. Workers run a few blocks ahead of the loop, and stop when it
   /// is left. Callbacks run on other threads than the loop's, also when sequential.
-  [[nodiscard]] detail::stream_iterator<Node> begin() { return {std::move(use()), settings_.get()}; }
+  [[nodiscard]] detail::stream_iterator<Node> begin() {
+    static_assert(!is_across_ranks,
+                  "numastream: iteration is not supported across ranks, because no one process sees every element. "
+                  "Use for_each for this rank's share, or loop over to_vector()");
+    return {std::move(use()), settings_.get()};
+  }
   [[nodiscard]] detail::stream_iterator<Node> end() const noexcept { return {}; }
 
-  /// The elements in a `std::vector`.
-  [[nodiscard]] auto to_vector() {
-    return detail::to_vector<detail::kept_t<element>>(use(), detail::run(settings_.get()));
-  }
+  /// The elements in a `std::vector`. Across ranks, each gets them all, as it does from `to_array`.
+  [[nodiscard]] auto to_vector() { return detail::perform(*this, detail::to_vector<detail::kept_t<element>, Node>); }
   /// The elements in a `placed_array`, placed as the executor says unless `where` is given.
   [[nodiscard]] auto to_array(std::optional<placement> where = std::nullopt) {
     if (where) settings_.change().result_placement = where;
-    return detail::to_array<detail::kept_t<element>>(use(), detail::run(settings_.get()), where);
+    return detail::perform(*this, [&](Node& node, const detail::run& owner) {
+      return detail::to_array<detail::kept_t<element>>(node, owner, where);
+    });
   }
 
  private:
@@ -326,6 +337,12 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
     return next(Stage{{std::move(use())}, std::forward<Args>(args)...});
   }
 
+  template <detail::fold Fold>
+  auto fold_with(const Fold& fold) {
+    return detail::perform(*this,
+                           [&](Node& node, const detail::run& owner) { return detail::collect(node, fold, owner); });
+  }
+
   template <bool Spread, class Function>
   auto flatten(Function function) {
     detail::flat_map_node<Node, Function> flattened{{std::move(use())}, std::move(function)};
@@ -337,8 +354,8 @@ class [[nodiscard("a stream does nothing until a terminal, such as for_each or t
   }
 
   template <class Rule>
-  auto gate(Rule rule) {
-    return next(detail::make_gate(std::move(use()), std::move(rule)));
+  auto carry(Rule rule) {
+    return next(detail::make_carry(std::move(use()), std::move(rule)));
   }
 
   std::optional<Node> node_;  // Empty only after an assignment that threw.

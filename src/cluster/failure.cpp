@@ -8,7 +8,7 @@
 #include <string>
 #include <typeinfo>
 
-#include "numastream/detail/cluster/world.hpp"
+#include "numastream/cluster.hpp"
 #include "numastream/detail/memory/serialise.hpp"
 #include "numastream/file_error.hpp"
 

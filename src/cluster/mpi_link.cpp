@@ -217,6 +217,8 @@ class mpi_link final : public rank_link {
     broadcast_from(first, std::as_writable_bytes(std::span(&size, 1)));
     described.resize(size);
     broadcast_from(first, described);
+    // A rank that exits ends the job, so none may until all have unwound, and removed what they had half made.
+    MPI_Barrier(ranks_);
     throw_failure(described, first, own);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "files/piece_writer.hpp"
+#include "files/rank_writer.hpp"
 #include "numastream/detail/schedule/turnstile.hpp"
 
 namespace numastream::detail {
@@ -10,14 +11,13 @@ namespace {
 
 class formatted_writer final : public file_writer {
  public:
-  using format_maker = function_ref<std::unique_ptr<output_format>(const output_file&)>;
-
-  formatted_writer(const file_path& path, const run& owner, format_maker make_format)
-      : output_(path.string(), owner.stop()),
-        format_(make_format(output_)),
+  formatted_writer(const std::string& path, format_maker make_format, const run& owner)
+      : output_(path, owner.stop()),
+        format_(begun(make_format(output_.contents().path()))),
         in_order_(output_.contents(), *format_, owner.seats()),
         seats_(owner) {}
 
+  [[nodiscard]] std::size_t workers() const override { return seats_.size(); }
   [[nodiscard]] bool is_stream() const override { return output_.is_stream(); }
 
   [[nodiscard]] std::size_t piece_size() const override {
@@ -31,16 +31,8 @@ class formatted_writer final : public file_writer {
 
   void write_piece(const block& at, std::size_t number, std::size_t size) override {
     seat& own = seats_[at.seat];
-    const std::uint64_t start = number * piece_size();
-    const std::uint64_t offset = format_->shape().data_offset + start;
-    output_piece piece;
-    piece.number = number;
-    piece.bytes = own.buffer.first(size);
-    format_->encode(piece);
-    output_.contents().write_at(offset, piece.bytes);
-    start_writeback(output_.contents(), offset, size);
-    format_->written(piece, offset);
-    own.pieces_end = std::max(own.pieces_end, start + size);
+    format_->written(write_in_place(output_.contents(), *format_, number, own.buffer.first(size)));
+    own.pieces_end = std::max<std::uint64_t>(own.pieces_end, (number * piece_size()) + size);
   }
 
   bool append(const block& at, std::size_t size, bool lets_next_block_in) override {
@@ -64,6 +56,11 @@ class formatted_writer final : public file_writer {
     std::uint64_t pieces_end = 0;
   };
 
+  [[nodiscard]] std::unique_ptr<output_format> begun(std::unique_ptr<output_format> format) const {
+    format->begin(output_);
+    return format;
+  }
+
   output_file output_;
   std::unique_ptr<output_format> format_;
   piece_writer in_order_;
@@ -71,28 +68,31 @@ class formatted_writer final : public file_writer {
   per_seat<seat> seats_;
 };
 
+file_writer::owned make_writer(const file_path& path, const run& owner, format_maker make_format) {
+  if (owner.ranks() != nullptr && owner.ranks()->size() > 1)
+    return write_across_ranks(path.string(), make_format, owner);
+  return std::make_unique<formatted_writer>(path.string(), make_format, owner);
+}
+
 }  // namespace
 
 file_writer::owned file_writer::stored(const file_path& path, element_type type, std::string_view description,
                                        write_options options, const run& owner) {
-  return std::make_unique<formatted_writer>(path, owner, [&](const output_file& output) {
-    return stored_output(output, type, description, options.compress);
-  });
+  return make_writer(path, owner,
+                     [&](const std::string& /*name*/) { return stored_output(type, description, options.compress); });
 }
 
 file_writer::owned file_writer::raw(const file_path& path, element_type type, write_raw_options options,
                                     const run& owner) {
-  return std::make_unique<formatted_writer>(
-      path, owner, [&](const output_file& output) { return raw_output(output, type, options.byte_order); });
+  return make_writer(path, owner, [&](const std::string& name) { return raw_output(name, type, options.byte_order); });
 }
 
 file_writer::owned file_writer::npy(const file_path& path, element_type type, const run& owner) {
-  return std::make_unique<formatted_writer>(path, owner,
-                                            [&](const output_file& output) { return npy_output(output, type); });
+  return make_writer(path, owner, [&](const std::string& name) { return npy_output(name, type); });
 }
 
 file_writer::owned file_writer::text(const file_path& path, const run& owner) {
-  return std::make_unique<formatted_writer>(path, owner, [](const output_file& output) { return text_output(output); });
+  return make_writer(path, owner, [](const std::string& name) { return text_output(name); });
 }
 
 }  // namespace numastream::detail

@@ -87,6 +87,16 @@ file open_named_pipe(const std::string& path, stop_check stop) {
   }
 }
 
+/// Linux's NFS client widens a write to its whole page, over what another host wrote there, unless it holds a lock on
+/// part of the file. So each writer locks a byte of its own. Where that fails, there are no locks to heed.
+void announce_writer(const file& contents, std::size_t writer) {
+  struct flock one_byte{};
+  one_byte.l_type = F_WRLCK;
+  one_byte.l_start = (off_t{1} << 62U) + static_cast<off_t>(writer);
+  one_byte.l_len = 1;
+  ::fcntl(contents.descriptor(), F_OFD_SETLK, &one_byte);
+}
+
 }  // namespace
 
 output_file::output_file(const std::string& path, stop_check stop) : stop_(stop), contents_(open(path)) {
@@ -125,21 +135,43 @@ file output_file::scratch() const {
   return create_beside(target_, contents_.path(), 0600, name.text);
 }
 
+bool output_file::give_name() {
+  if (!temporary_.text.empty()) return true;
+  std::string name = unused_name_beside(target_);
+  if (::linkat(AT_FDCWD, contents_.descriptor_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    return false;
+  temporary_.text = std::move(name);
+  return true;
+}
+
+std::string output_file::share() {
+  if (is_stream()) return {};
+  if (!give_name()) throw_system_error(contents_.path(), {}, "cannot name the unfinished file");
+  announce_writer(contents_, 0);
+  return temporary_.text;
+}
+
+std::optional<file> output_file::join(const std::string& shared_name, const std::string& path, std::size_t writer) {
+  const int descriptor = ::open(shared_name.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+  if (descriptor < 0) return std::nullopt;
+  file opened(descriptor, path);
+  announce_writer(opened, writer);
+  return opened;
+}
+
+void flush_to_disk(const file& contents) {
+  if (::fsync(contents.descriptor()) != 0) throw_system_error(contents.path(), {}, "cannot write to disk");
+}
+
 void output_file::commit() {
   if (is_stream()) return;
   const std::string& path = contents_.path();
-  if (::fsync(contents_.descriptor()) != 0) throw_system_error(path, {}, "cannot write to disk");
+  flush_to_disk(contents_);
   stop_();
   // Nothing may throw once the file is in place.
   const fs::path folder = folder_of(target_);
-  if (temporary_.text.empty()) {
-    // A link cannot replace a file, so it takes a rename as well.
-    std::string name = unused_name_beside(target_);
-    if (::linkat(AT_FDCWD, contents_.descriptor_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      throw_system_error(path, {}, "cannot name the finished file");
-    }
-    temporary_.text = std::move(name);
-  }
+  // A link cannot replace a file, so it takes a rename as well.
+  if (!give_name()) throw_system_error(path, {}, "cannot name the finished file");
   if (::rename(temporary_.text.c_str(), target_.c_str()) != 0) throw_system_error(path, {}, "cannot replace");
   temporary_.text.clear();
   // The file is in place by now, so a folder that cannot be read or synced is no reason to report failure.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 
 #include "memory/file.hpp"
@@ -22,6 +24,11 @@ class output_file {
   /// A nameless file on the same file system.
   [[nodiscard]] file scratch() const;
 
+  /// Gives the unfinished file a hidden name, by which other processes can `join` it. Empty for a stream.
+  std::string share();
+  /// Opens such a file for writing, as `writer` number 1 or above, if this process can. Errors call it `path`.
+  static std::optional<file> join(const std::string& shared_name, const std::string& path, std::size_t writer);
+
   void commit();
 
  private:
@@ -36,11 +43,14 @@ class output_file {
   };
 
   file open(const std::string& path);
+  [[nodiscard]] bool give_name();
 
   stop_check stop_;
   std::string target_;        // The path with its links resolved.
   temporary_name temporary_;  // The name of the contents before `commit`, while they have one.
   file contents_;
 };
+
+void flush_to_disk(const file& contents);
 
 }  // namespace numastream::detail

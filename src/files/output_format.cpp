@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
 
 #include "files/byte_order.hpp"
 #include "files/npy_format.hpp"
@@ -56,13 +57,17 @@ void require_regular(const output_file& output) {
 
 class stored_writer final : public output_format {
  public:
-  stored_writer(const output_file& output, element_type type, std::string_view description, bool compress)
+  stored_writer(element_type type, std::string_view description, bool compress)
       : output_format(
             {.data_offset = sizeof(stored_header), .piece_size = piece_size_for(type), .keeps_size = !compress}),
-        contents_(&output.contents()),
-        index_(output.scratch()),
         type_(type),
         description_(description) {}
+
+  void begin(const output_file& output) override {
+    require_regular(output);
+    contents_ = &output.contents();
+    index_ = output.scratch();
+  }
 
   void encode(output_piece& piece) const override {
     piece.encoding = block_encoding::plain;
@@ -70,13 +75,11 @@ class stored_writer final : public output_format {
     piece.checksum = checksum(piece.bytes);
   }
 
-  void written(const output_piece& piece, std::uint64_t offset) const override {
-    index_entry entry{.offset = offset,
-                      .size = static_cast<std::uint32_t>(piece.bytes.size()),
-                      .encoding = piece.encoding,
-                      .block_checksum = piece.checksum};
+  void written(const written_piece& piece) const override {
+    index_entry entry{
+        .offset = piece.offset, .size = piece.size, .encoding = piece.encoding, .block_checksum = piece.checksum};
     entry.own_checksum = entry.expected_checksum(piece.number);
-    index_.write_at(piece.number * sizeof(entry), bytes_of(entry));
+    index_->write_at(piece.number * sizeof(entry), bytes_of(entry));
   }
 
   void finish(std::uint64_t input_size, std::uint64_t data_end) const override {
@@ -92,7 +95,7 @@ class stored_writer final : public output_format {
     std::array<std::byte, 16384> buffer{};
     for (std::uint64_t done = 0; done < index_size; done += buffer.size()) {
       const auto part = std::span(buffer).first(std::min(buffer.size(), index_size - done));
-      index_.read_at(done, part);
+      index_->read_at(done, part);
       contents_->write_at(data_end + done, part);
     }
     contents_->write_at(data_end + index_size, description);
@@ -117,18 +120,22 @@ class stored_writer final : public output_format {
     if (piece.encoding == block_encoding::zstd) piece.bytes = piece.compressed;
   }
 
-  const file* contents_;
-  file index_;  // On disk until the data ends, so that memory does not grow with the file.
+  const file* contents_ = nullptr;
+  std::optional<file> index_;  // On disk until the data ends, so that memory does not grow with the file.
   element_type type_;
   std::string description_;
 };
 
 class npy_writer final : public output_format {
  public:
-  npy_writer(const output_file& output, element_type type)
+  explicit npy_writer(element_type type)
       : output_format({.data_offset = npy_header_bytes(type, 0).size(), .piece_size = piece_size_for(type)}),
-        contents_(&output.contents()),
         type_(type) {}
+
+  void begin(const output_file& output) override {
+    require_regular(output);
+    contents_ = &output.contents();
+  }
 
   void finish(std::uint64_t input_size, std::uint64_t /*data_end*/) const override {
     const std::string header = npy_header_bytes(type_, input_size / type_.size());
@@ -136,7 +143,7 @@ class npy_writer final : public output_format {
   }
 
  private:
-  const file* contents_;
+  const file* contents_ = nullptr;
   element_type type_;
 };
 
@@ -157,8 +164,9 @@ class raw_writer final : public output_format {
 /// Each piece becomes a member or frame of its own, which lets workers compress side by side.
 class compressed_text_writer final : public output_format {
  public:
-  compressed_text_writer(const output_file& output, bool gzip)
-      : output_format({.keeps_size = false}), contents_(&output.contents()), gzip_(gzip) {}
+  explicit compressed_text_writer(bool gzip) : output_format({.keeps_size = false}), gzip_(gzip) {}
+
+  void begin(const output_file& output) override { contents_ = &output.contents(); }
 
   void encode(output_piece& piece) const override {
     gzip_ ? compress_gzip(piece.bytes, piece.compressed) : compress_zstd(piece, true);
@@ -173,33 +181,28 @@ class compressed_text_writer final : public output_format {
   }
 
  private:
-  const file* contents_;
+  const file* contents_ = nullptr;
   bool gzip_;
 };
 
 }  // namespace
 
-std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, std::string_view description,
-                                             bool compress) {
-  require_regular(output);
-  return std::make_unique<stored_writer>(output, type, description, compress);
+std::unique_ptr<output_format> stored_output(element_type type, std::string_view description, bool compress) {
+  return std::make_unique<stored_writer>(type, description, compress);
 }
 
-std::unique_ptr<output_format> npy_output(const output_file& output, element_type type) {
-  if (type.kind == element_kind::record) output.contents().fail({}, ".npy holds numbers, not a " + type.name());
-  require_regular(output);
-  return std::make_unique<npy_writer>(output, type);
+std::unique_ptr<output_format> npy_output(const std::string& name, element_type type) {
+  if (type.kind == element_kind::record) throw file_error(name, {}, ".npy holds numbers, not a " + type.name());
+  return std::make_unique<npy_writer>(type);
 }
 
-std::unique_ptr<output_format> raw_output(const output_file& output, element_type type, std::endian order) {
-  return std::make_unique<raw_writer>(type, needs_reversal(output.contents().path(), type, order));
+std::unique_ptr<output_format> raw_output(const std::string& name, element_type type, std::endian order) {
+  return std::make_unique<raw_writer>(type, needs_reversal(name, type, order));
 }
 
-std::unique_ptr<output_format> text_output(const output_file& output) {
-  const std::string& path = output.contents().path();
-  if (path.ends_with(".gz") || path.ends_with(".zst")) {
-    return std::make_unique<compressed_text_writer>(output, path.ends_with(".gz"));
-  }
+std::unique_ptr<output_format> text_output(const std::string& name) {
+  if (name.ends_with(".gz") || name.ends_with(".zst"))
+    return std::make_unique<compressed_text_writer>(name.ends_with(".gz"));
   return std::make_unique<output_format>(output_format::layout{});
 }
 

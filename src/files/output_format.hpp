@@ -13,8 +13,21 @@
 
 namespace numastream::detail {
 
-/// A stretch of a writer's input, on its way to the file. Every piece but the last is `piece_size` long.
+/// What a format's index may note of a piece.
+struct written_piece {
+  std::uint64_t number = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t checksum = 0;
+  std::uint32_t size = 0;
+  block_encoding encoding = block_encoding::plain;
+};
+
+/// A part of a writer's input, on its way to the file. Every piece but the last is `piece_size` long.
 struct output_piece {
+  [[nodiscard]] written_piece written_at(std::uint64_t offset) const noexcept {
+    return {number, offset, checksum, static_cast<std::uint32_t>(bytes.size()), encoding};
+  }
+
   std::uint64_t number = 0;
   std::span<std::byte> bytes;  ///< The input, and after `encode` what to write.
   block_encoding encoding = block_encoding::plain;
@@ -27,6 +40,7 @@ struct output_piece {
 };
 
 /// What sets the output formats apart. `encode` and `written` are called from many threads at once.
+/// Any rank may `encode`. The rest is for the one that owns the file.
 class output_format {
  public:
   struct layout {
@@ -42,8 +56,10 @@ class output_format {
 
   [[nodiscard]] const layout& shape() const noexcept { return shape_; }
 
+  /// Throws if the format cannot be written to this file.
+  virtual void begin(const output_file& /*output*/) {}
   virtual void encode(output_piece& /*piece*/) const {}
-  virtual void written(const output_piece& /*piece*/, std::uint64_t /*offset*/) const {}
+  virtual void written(const written_piece& /*piece*/) const {}
   /// Adds what surrounds the data, which came from `input_size` bytes and ends at `data_end`.
   virtual void finish(std::uint64_t /*input_size*/, std::uint64_t /*data_end*/) const {}
 
@@ -51,12 +67,14 @@ class output_format {
   layout shape_;
 };
 
-std::unique_ptr<output_format> stored_output(const output_file& output, element_type type, std::string_view description,
-                                             bool compress);
-std::unique_ptr<output_format> npy_output(const output_file& output, element_type type);
-std::unique_ptr<output_format> raw_output(const output_file& output, element_type type, std::endian order);
+/// Makes the format for a file of this name.
+using format_maker = function_ref<std::unique_ptr<output_format>(const std::string& name)>;
 
-/// Compressed if the file's name ends in `.gz` or `.zst`.
-std::unique_ptr<output_format> text_output(const output_file& output);
+std::unique_ptr<output_format> stored_output(element_type type, std::string_view description, bool compress);
+std::unique_ptr<output_format> npy_output(const std::string& name, element_type type);
+std::unique_ptr<output_format> raw_output(const std::string& name, element_type type, std::endian order);
+
+/// Compressed if the name ends in `.gz` or `.zst`.
+std::unique_ptr<output_format> text_output(const std::string& name);
 
 }  // namespace numastream::detail

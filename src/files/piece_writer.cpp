@@ -66,7 +66,7 @@ void piece_writer::write_encoded(std::unique_lock<std::mutex>& lock) {
     lock.unlock();
     contents_->write_next(offset_, next.piece.bytes);
     start_writeback(*contents_, offset_, next.piece.bytes.size());
-    format_->written(next.piece, offset_);
+    format_->written(next.piece.written_at(offset_));
     offset_ += next.piece.bytes.size();
     lock.lock();
     next.encoded = false;
@@ -83,12 +83,25 @@ void piece_writer::finish() {
   format_->finish(input_size_, offset_);
 }
 
+written_piece write_in_place(const file& contents, const output_format& format, std::uint64_t number,
+                             std::span<std::byte> input) {
+  const std::uint64_t offset = format.shape().data_offset + (number * format.shape().piece_size);
+  output_piece piece;
+  piece.number = number;
+  piece.bytes = input;
+  format.encode(piece);
+  contents.write_at(offset, piece.bytes);
+  start_writeback(contents, offset, input.size());
+  return piece.written_at(offset);
+}
+
 void start_writeback(const file& contents, std::uint64_t offset, std::size_t size) {
-  constexpr std::uint64_t stretch = std::uint64_t{8} << 20;
-  const std::uint64_t passed = (offset + size) / stretch;
-  if (passed == offset / stretch) return;
+  constexpr std::uint64_t distance = std::uint64_t{8} << 20;
+  const std::uint64_t passed = (offset + size) / distance;
+  if (passed == offset / distance) return;
   // Only a hint: `fsync` reports any failure.
-  ::sync_file_range(contents.descriptor(), static_cast<off_t>((passed - 1) * stretch), stretch, SYNC_FILE_RANGE_WRITE);
+  ::sync_file_range(contents.descriptor(), static_cast<off_t>((passed - 1) * distance), distance,
+                    SYNC_FILE_RANGE_WRITE);
 }
 
 }  // namespace numastream::detail

@@ -55,6 +55,10 @@ class piece_writer {
   std::exception_ptr failure_;
 };
 
+/// Encodes and writes a piece of a format that keeps its size, and so needs no earlier piece to know its place.
+written_piece write_in_place(const file& contents, const output_format& format, std::uint64_t number,
+                             std::span<std::byte> input);
+
 /// Asks the kernel to start writing to disk behind `offset`, so that the final `fsync` finds little left to do.
 void start_writeback(const file& contents, std::uint64_t offset, std::size_t size);
 

@@ -11,10 +11,12 @@ constexpr std::size_t blocks_per_size = 16;
 
 std::size_t divide_up(std::size_t value, std::size_t unit) { return (value / unit) + (value % unit != 0 ? 1 : 0); }
 
-// A few hundred blocks keep slow elements parallel, and a few thousand keep a large machine even.
-// More would only add merges. Powers of two make blocks coincide with pages.
+// A few hundred blocks keep slow elements parallel, and a few thousand keep a large machine even. Inputs of billions
+// are shared by the thousands of workers of a cluster, so there the count grows as the square root of the size. Powers
+// of two make blocks coincide with pages.
 std::size_t default_block_size(std::size_t size) {
-  return std::max(std::bit_ceil(divide_up(size, 4096)), std::min<std::size_t>(std::bit_floor(size / 256), 65536));
+  const std::size_t count = std::clamp<std::size_t>((std::size_t{1} << (std::bit_width(size) / 2)) / 4, 4096, 262144);
+  return std::max(std::bit_ceil(divide_up(size, count)), std::min<std::size_t>(std::bit_floor(size / 256), 65536));
 }
 
 }  // namespace

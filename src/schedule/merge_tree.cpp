@@ -2,14 +2,23 @@
 
 namespace numastream::detail {
 
-void merge_tree::arrive(std::size_t index, function_ref<void(std::size_t, std::size_t)> merge) {
-  for (std::size_t half = 1; half < half_done_.size(); half *= 2) {
+void merge_tree::arrive(std::size_t index, std::size_t blocks, function_ref<void(std::size_t, std::size_t)> merge) {
+  for (std::size_t half = blocks; half < halves_done_.size(); half *= 2) {
     const std::size_t left = index & ~((2 * half) - 1);
     const std::size_t right = left + half;
-    if (right >= half_done_.size()) continue;
-    if (!half_done_[right].exchange(true, std::memory_order_acq_rel)) return;
+    if (right >= halves_done_.size()) continue;
+    if (halves_done_[right].fetch_add(1, std::memory_order_acq_rel) == 0) return;
     merge(left, right);
   }
+}
+
+std::size_t merge_tree::blocks_merged_at(std::size_t index) const noexcept {
+  std::size_t half = 1;
+  for (; half < halves_done_.size(); half *= 2) {
+    const std::size_t right = index | half;
+    if (right < halves_done_.size() && halves_done_[right] == 1) break;
+  }
+  return half;
 }
 
 }  // namespace numastream::detail

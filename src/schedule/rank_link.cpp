@@ -1,5 +1,6 @@
 #include "numastream/detail/schedule/rank_link.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace numastream::detail {
@@ -32,6 +33,20 @@ delivery rank_link::all_gather(const chunk_list& own) {
 
 delivery rank_link::gather(const chunk_list& own) {
   return transfer(std::vector{&own}, ranks_below(rank() == 0 ? size() : 0));
+}
+
+void rank_link::gather_in_turn(std::size_t count, function_ref<chunk_list(std::size_t)> make,
+                               function_ref<void(chunk)> take_in) {
+  const std::vector<std::size_t> counts = all_gather(count);
+  for (std::size_t i = 0; rank() == 0 && i < count; ++i) std::ranges::for_each(make(i), take_in);
+  for (std::size_t sender = 1; sender < size(); ++sender) {
+    for (std::size_t i = 0; i < counts[sender]; ++i) {
+      const chunk_list own = rank() == sender ? make(i) : chunk_list();
+      const delivery arrived =
+          transfer(std::vector{rank() == sender ? &own : nullptr}, {&sender, rank() == 0 ? 1U : 0U});
+      std::ranges::for_each(arrived.chunks, take_in);
+    }
+  }
 }
 
 void rank_link::reduce(function_ref<void(chunk)> take_in, function_ref<chunk()> hand_over) {

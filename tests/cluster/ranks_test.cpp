@@ -209,7 +209,7 @@ TEST(Transfers, Above2GiBArriveWhole) {
   const std::span sent(static_cast<std::byte*>(pages), size);
   for (std::size_t i = 0; i < marks.size(); ++i) sent[marks[i]] = std::byte(i + 1);
 
-  ns::detail::rank_link& link = *ns::detail::cluster_access::link(world());
+  ns::detail::rank_link& link = *ns::detail::stream_access::link_of(world());
   link.together([&] {
     const ns::detail::delivery arrived =
         link.gather(link.rank() == 1 ? ns::detail::chunk_list{sent} : ns::detail::chunk_list());

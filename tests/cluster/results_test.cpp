@@ -1,11 +1,8 @@
 // Every rank gets what one process would.
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 #include "cluster/world.hpp"
 
@@ -22,6 +19,14 @@ constexpr auto scramble = [](number x) { return x * 7919 % 1009; };
 constexpr auto is_odd = [](number x) { return x % 2 != 0; };
 constexpr auto as_word = [](number x) { return "word " + std::to_string(x * 7919 % 1009); };
 
+struct only_moves {
+  explicit only_moves(number x = 0) : value(x) {}
+  only_moves(only_moves&& other) noexcept : value(std::exchange(other.value, -1)) {}
+  void serialize(auto& archive) { archive(value); }
+
+  number value;
+};
+
 template <class Job>
 void expect_same_for_all_sizes(const Job& job) {
   for (const number size : sizes) {
@@ -29,8 +34,6 @@ void expect_same_for_all_sizes(const Job& job) {
     expect_same(numbers(size), job);
   }
 }
-
-std::string contents(const std::string& path) { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); }
 
 TEST(Shares, EachElementGoesToOneRankAndEveryRankGetsSome) {
   std::atomic<std::uint64_t> own = 0;
@@ -118,6 +121,60 @@ TEST(Gates, EndAnEndlessSourceAndDropWhatIsThrownPastTheEnd) {
   EXPECT_THROW(first(51), std::out_of_range);
 }
 
+TEST(Gates, ThrowWhatAPlainLoopWould) {
+  const auto dropping_to = [](number last) {
+    const auto drops = [=](number x) { return x == 701 ? throw std::out_of_range("asked") : x < last; };
+    return numbers(2000).across(world()).on(uneven()).drop_while(drops).count();
+  };
+  EXPECT_EQ(dropping_to(700), 1300);
+  EXPECT_THROW(dropping_to(702), std::out_of_range);
+}
+
+TEST(Windows, SpanRanksAndRounds) {
+  const auto digest = [](const std::vector<number>& window) {
+    return std::accumulate(window.begin(), window.end(), std::uint64_t{0},
+                           [](auto all, number x) { return (all * 3) + std::uint64_t(x); });
+  };
+  for (const std::size_t size : {1, 2, 7, 300, 9990, 30'000}) {
+    expect_same_for_all_sizes([&](auto s) { return s.window_fixed(size).map(digest).collect(fingerprint()); });
+    expect_same_for_all_sizes(
+        [&](auto s) { return s.filter(is_odd).window_sliding(size).map(digest).collect(fingerprint()); });
+  }
+}
+
+TEST(Windows, EndWithTheStreamAndTakeElementsThatOwnMemory) {
+  const auto before_end = [](number x) { return x < 1234; };
+  expect_same(ns::iota(number{0}),
+              [&](auto s) { return s.take_while(before_end).map(as_word).window_sliding(40).to_vector(); });
+  expect_same(ns::iota(number{0}), [&](auto s) {
+    const auto boxed = [](number x) { return only_moves(x); };
+    const auto ends = [](const auto& window) { return std::tuple(window.front().value, window.back().value, window.size()); };
+    return s.map(boxed)
+        .filter([](const auto& x) { return x.value % 3 != 0; })
+        .limit(1000)
+        .window_fixed(77)
+        .map(ends)
+        .to_vector();
+  });
+}
+
+TEST(Gates, SpillARoundThatOutgrowsTheBudget) {
+  const ns::executor small({.workers = 1, .memory = 4 << 20});
+  // Each of the first blocks yields twice the budget.
+  const auto expand = [](number x) { return ns::range(x, x + 100'000).map(as_word); };
+  const auto job = [&](auto s) {
+    return s.flat_map(expand).window_fixed(1001).map([](const auto& words) { return words.back(); }).to_vector();
+  };
+  EXPECT_EQ(job(numbers(3).across(world()).on(small)), job(numbers(3)));
+}
+
+TEST(Scan, AddsIntegersAndFindsTheSameOverflow) {
+  expect_same_for_all_sizes([](auto s) { return s.map(scramble).scan(number{5}, std::plus()).collect(fingerprint()); });
+  const auto sums = [] { return ns::range(0, 100'000).across(world()).on(uneven()).scan(0, std::plus()); };
+  EXPECT_EQ(sums().filter([](int x) { return x > 2'147'400'000; }).find_first(), 2'147'450'880);
+  EXPECT_THROW(static_cast<void>(sums().count()), ns::error);
+}
+
 TEST(Distinct, KeepsTheFirstInTheSameBlocks) {
   expect_same_for_all_sizes([](auto s) { return s.distinct_by(as_word).collect(fingerprint()); });
 }
@@ -172,50 +229,6 @@ TEST(Sorted, SpillsAndBorrowsFromDisk) {
 
 TEST(Reversed, WorksWithoutPositions) {
   expect_same_for_all_sizes([](auto s) { return s.filter(is_odd).reversed().collect(fingerprint()); });
-}
-
-TEST(Files, AreWrittenAsByOneProcessAndReadInShares) {
-  const std::string alone = shared_path("alone-" + std::to_string(world().rank()));
-  for (const number size : {0, 3, 300'000}) {
-    for (const bool compress : {false, true}) {
-      numbers(size).write_stored(alone, {.compress = compress});
-      numbers(size).across(world()).on(uneven()).write_stored(shared_path("all.nsc"), {.compress = compress});
-      EXPECT_TRUE(contents(shared_path("all.nsc")) == contents(alone));
-      expect_same(ns::from(ns::stored<number>::open(shared_path("all.nsc"))),
-                  [](auto s) { return s.collect(fingerprint()); });
-    }
-  }
-  numbers(99).across(world()).write_npy(shared_path("all.npy"));
-  numbers(99).across(world()).write_raw(shared_path("all.raw"));
-  numbers(99).write_npy(alone);
-  EXPECT_EQ(contents(shared_path("all.npy")), contents(alone));
-  EXPECT_THAT(contents(alone), testing::EndsWith(contents(shared_path("all.raw"))));
-  EXPECT_EQ(contents(shared_path("all.raw")).size(), 99 * sizeof(number));
-}
-
-TEST(Files, OfTextAreSharedEvenWhenCompressed) {
-  for (const std::string& path : {shared_path("words.txt"), shared_path("words.zst")}) {
-    numbers(100'000).across(world()).on(uneven()).write_lines(path);
-    std::atomic<std::uint64_t> own = 0;
-    const auto parse = [&](std::string_view line) { return ++own, number{std::stoll(std::string(line))}; };
-    EXPECT_EQ(ns::lines(path).across(world()).map(parse).to_vector(), numbers(100'000).to_vector());
-    EXPECT_EQ(summed(own), 100'000);
-    EXPECT_GT(own, 0);
-    expect_same(ns::lines(path), [&](auto s) { return s.map(parse).collect(fingerprint()); });
-  }
-}
-
-TEST(Files, MayBeDamagedPastTheFirstMatch) {
-  const std::string path = shared_path("cut.gz");
-  ns::range(0, 100'000).across(world()).map([](int x) { return std::to_string(x); }).write_lines(path);
-  if (world().rank() == 0) std::filesystem::resize_file(path, std::filesystem::file_size(path) * 9 / 10);
-  meet();
-  const auto has = [&](std::string_view wanted) {
-    return ns::lines(path).across(world()).on(uneven()).any_match(
-        [=](std::string_view line) { return line == wanted; });
-  };
-  for (const char* wanted : {"0", "20000", "40000", "60000", "70000"}) EXPECT_TRUE(has(wanted));
-  EXPECT_THROW(has("99999"), ns::file_error);
 }
 
 }  // namespace

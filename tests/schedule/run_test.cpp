@@ -34,7 +34,9 @@ TEST(block_plan, covers_every_position_once) {
       }
     }
   }
-  EXPECT_LE(block_plan({.size = SIZE_MAX - 1}, block_order::any).count(), 4096);
+  EXPECT_LE(block_plan({.size = SIZE_MAX - 1}, block_order::any).count(), 262'144);
+  EXPECT_EQ(block_plan({.size = std::size_t{1} << 28U}, block_order::any).count(), 4096);
+  EXPECT_GE(block_plan({.size = std::size_t{1} << 36U}, block_order::any).count(), 4 * 24 * 384);
   EXPECT_LE(block_plan({.size = SIZE_MAX - 1}, block_order::any, 1).count(), 65536);
 }
 

@@ -13,11 +13,11 @@ void mistakes(const ns::cluster& world, std::list<int>& chain) {
   const auto numbers = [&] { return ns::range(0, 9).across(world); };
   const auto as_view = [](int /*x*/) { return std::string_view(); };
   // scan is not supported across ranks, because
-  numbers().scan(0, std::plus());
-  // window_fixed is not supported across ranks, because
-  numbers().window_fixed(2);
-  // window_sliding is not supported across ranks, because
-  numbers().window_sliding(2);
+  numbers().scan(0.0, std::plus());
+  // zip and concat take streams of one process
+  ns::concat(numbers(), ns::range(0, 9));
+  // an inner stream, so it cannot be across ranks
+  ns::range(0, 9).flat_map([&](int /*x*/) { return numbers(); });
   // gather is not supported across ranks, because
   numbers().gather([] { return 0; }, [](int&, int, auto&) {});
   // for_each_ordered is not supported across ranks, because

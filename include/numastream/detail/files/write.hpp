@@ -7,13 +7,37 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 #include "numastream/detail/files/file_writer.hpp"
 #include "numastream/detail/files/padding.hpp"
 #include "numastream/detail/pipeline/holding.hpp"
 #include "numastream/detail/pipeline/to_array.hpp"
+#include "numastream/storable.hpp"
 
 namespace numastream::detail {
+
+template <class T>
+consteval bool check_storable() {
+  static_assert(storable<T>,
+                "numastream: binary files hold trivially copyable records without pointers or views. Map the elements "
+                "to such a struct (std::array<char, N> for a string), or use write_lines");
+  return storable<T>;
+}
+
+template <class T>
+consteval bool check_npy() {
+  static_assert(element_type_of<T>.kind != element_kind::record,
+                "numastream: .npy holds numbers, or std::array of them. Use write_stored for other records");
+  return true;
+}
+
+template <class T>
+consteval bool check_text() {
+  constexpr bool is_text = std::is_arithmetic_v<T> || std::convertible_to<const T&, std::string_view>;
+  static_assert(is_text, "numastream: write_lines takes strings and numbers. Map the elements to std::string");
+  return is_text;
+}
 
 /// Calls `use` with the text of a string or a number, and then with a line feed.
 template <class T, class Use>
@@ -30,11 +54,20 @@ bool with_line_bytes(const T& item, const Use& use) {
   }
 }
 
+template <node Node>
+void write_blocks(Node& node, const run& owner, const block_plan& plan, file_writer& writer, run::block_work work) {
+  if constexpr (Node::shape.across_ranks) {
+    execute(node, owner, plan, work, [] { return endless; }, [&](rounds& round) { writer.end_round(round); });
+  } else {
+    execute(node, owner, plan, work);
+  }
+}
+
 /// Workers turn their blocks into bytes side by side, and append them in turn. `with_bytes` is one of the above.
 template <node Node, class WithBytes>
 void write_in_order(Node& node, const extent& positions, const run& owner, file_writer& writer, WithBytes with_bytes) {
   if (!writer.is_stream()) require_an_end<Node>(positions);
-  execute(node, owner, owner.plan(positions, block_order::in_order), [&](const block& at) {
+  write_blocks(node, owner, owner.plan(positions, block_order::in_order), writer, [&](const block& at) {
     const std::span<std::byte> buffer = writer.buffer(at);
     std::size_t size = 0;
     const auto fill = [&](const block& upstream_at, const auto& flush_now) {
@@ -59,7 +92,7 @@ template <node Node>
 void write_in_pieces(Node& node, const extent& positions, const run& owner, file_writer& writer) {
   constexpr std::size_t record_size = sizeof(value_of<Node>);
   const std::size_t length = writer.piece_size() / record_size;
-  execute(node, owner, block_plan(positions, block_order::any, length), [&](const block& at) {
+  write_blocks(node, owner, block_plan(positions, block_order::any, length), writer, [&](const block& at) {
     std::byte* const buffer = writer.buffer(at).data();
     for (std::size_t first = at.lo; first < at.hi; first += length) {
       block piece = at;
@@ -88,7 +121,7 @@ void write_records(Node& node, const run& owner, file_writer& writer) {
   if constexpr (Node::shape.indexed()) {
     // A stream of only a few pieces may have slow elements, and would leave workers idle.
     const std::size_t length = writer.piece_size() / record_size;
-    if (length > 0 && positions.size != endless && positions.size / length >= 2 * owner.seats()) {
+    if (length > 0 && positions.size != endless && positions.size / length >= 2 * writer.workers()) {
       write_in_pieces(node, positions, owner, writer);
       return writer.commit();
     }

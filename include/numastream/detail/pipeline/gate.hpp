@@ -1,10 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstddef>
-#include <span>
 #include <utility>
 
 #include "numastream/detail/pipeline/holding.hpp"
@@ -13,19 +11,19 @@
 
 namespace numastream::detail {
 
-/// A block's access to the state that a gate carries from block to block. Each lane guards a part of that state.
+/// A block's access to the state that a gate carries from block to block.
 class turn {
  public:
-  turn(std::span<turnstile> lanes, const block& at, flush reason) noexcept : lanes_(lanes), at_(at), reason_(reason) {}
+  turn(turnstile& order, const block& at, flush reason) noexcept : order_(order), at_(at), reason_(reason) {}
 
   /// Waits until all earlier blocks have left. False if the stream ended before this one.
-  [[nodiscard]] bool enter(std::size_t lane = 0) const noexcept { return lanes_[lane].wait(at_); }
+  [[nodiscard]] bool enter() const noexcept { return order_.wait(at_); }
   /// Lets the next block in, unless more of this one is to come.
-  void leave(std::size_t lane = 0) const noexcept {
-    if (reason_ != flush::midway) lanes_[lane].pass(at_);
+  void leave() const noexcept {
+    if (reason_ != flush::midway) order_.pass(at_);
   }
   /// From here on the gate hands everything straight on, and its state no longer changes.
-  void open_for_good() const noexcept { lanes_[0].open_for_good(at_); }
+  void open_for_good() const noexcept { order_.open_for_good(at_); }
 
   /// True if no element follows those now held.
   [[nodiscard]] bool ends_stream() const noexcept { return reason_ == flush::stream_end; }
@@ -36,7 +34,7 @@ class turn {
   [[nodiscard]] const block& at() const noexcept { return at_; }
 
  private:
-  std::span<turnstile> lanes_;
+  turnstile& order_;
   const block& at_;
   flush reason_;
 };
@@ -76,7 +74,6 @@ bool emit(const turn& order, Held& held, std::size_t first, std::size_t last, Si
 template <class E>
 struct gate_rule {
   using output = E;
-  static constexpr std::size_t lanes = 1;
   static constexpr bool may_open_for_good = false;
   static constexpr bool may_end_stream = false;
   static constexpr detail::shape shape_after(detail::shape upstream) { return upstream; }
@@ -96,7 +93,7 @@ struct gate_rule {
   /// Sees each element as it arrives, in parallel. False ends the stream before it.
   static bool admit(auto& /*notes*/, typename E::reference& /*item*/) { return true; }
 
-  /// Must enter and leave every lane, unless it ends the stream by returning false. `held` is some `holding<E, How>`.
+  /// Must enter and leave, unless it ends the stream by returning false. `held` is some `holding<E, How>`.
   static bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
     if (!order.enter()) return false;
     order.leave();
@@ -146,16 +143,43 @@ struct gate_node : stage<Upstream> {
 
   template <class Sink>
   bool push(const block& at, std::size_t /*lo*/, std::size_t /*hi*/, Sink&& sink) {
+    return drain_in_turn(
+        at, sink, [&](const auto& drain) { return fill_and_drain_block<Rule::may_open_for_good>(at, sink, drain); });
+  }
+
+  /// Returns `fill(drain)`, which fills the seat's buffer, and has `drain(flush)` hand that to the rule each time.
+  template <class Sink, class Fill>
+  bool drain_in_turn(const block& at, Sink& sink, const Fill& fill) {
+    workspace& own = seats[at.seat];
+    const auto drain = [&](flush reason) {
+      if (reason == flush::stream_end || reason == flush::failure) order.close_after(at);
+      const bool more = rule.drain(own.held, own.notes, turn(order, at, reason), sink);
+      own.held.clear();
+      return more;
+    };
+    try {
+      if (fill(drain)) return true;
+    } catch (...) {
+      order.close_after(at);
+      throw;
+    }
+    order.close_after(at);
+    return false;
+  }
+
+  /// Pushes a block into its seat's buffer, which `drain(flush)` empties. An open gate pushes it to `sink` instead.
+  template <bool MayBeOpen, class Sink, class Drain>
+  bool fill_and_drain_block(const block& at, [[maybe_unused]] Sink& sink, const Drain& drain) {
     workspace& own = seats[at.seat];
     if constexpr (how == hold::in_place) own.held.start_at(this->upstream.span_of(at.lo, at.hi).data());
-    const bool is_open = Rule::may_open_for_good && (rule.starts_open() || lanes[0].is_open_for_good());
+    const bool is_open = MayBeOpen && (rule.starts_open() || order.is_open_for_good());
     const auto letting_through = [this](auto& next) NUMASTREAM_INLINE {
       return [this, &next](reference item)
                  NUMASTREAM_INLINE { return rule.lets_through(item) && next(static_cast<reference>(item)); };
     };
     const auto fill = [&](const block& upstream_at, const auto& flush_now) {
       const auto take_one = [&](reference item) {
-        if constexpr (Rule::may_open_for_good) {
+        if constexpr (MayBeOpen) {
           if (is_open) return letting_through(sink)(static_cast<reference>(item));
         }
         if (!rule.admit(own.notes, item)) return false;
@@ -164,7 +188,7 @@ struct gate_node : stage<Upstream> {
       };
       if constexpr (held_type::appends) {
         const auto take_burst = [&](std::size_t lo, std::size_t hi, const auto& loop) {
-          if constexpr (Rule::may_open_for_good) {
+          if constexpr (MayBeOpen) {
             auto passing = in_front_of(sink, letting_through);
             if (is_open) return in_burst(passing, lo, hi, loop);
           }
@@ -175,22 +199,9 @@ struct gate_node : stage<Upstream> {
         return push_block(this->upstream, upstream_at, take_one);
       }
     };
-    const auto drain = [&](flush reason) {
-      if (reason == flush::stream_end || reason == flush::failure) close_after(at);
-      const bool more = rule.drain(own.held, own.notes, turn(lanes, at, reason), sink);
-      own.held.clear();
-      return more;
-    };
-    try {
-      block here = at;
-      here.may_end_downstream |= Rule::may_end_stream;
-      if (fill_and_drain(here, fill, drain)) return true;
-    } catch (...) {
-      close_after(at);
-      throw;
-    }
-    close_after(at);
-    return false;
+    block here = at;
+    here.may_end_downstream |= Rule::may_end_stream;
+    return fill_and_drain(here, fill, drain);
   }
 
   [[nodiscard]] bool has_room(const workspace& own) const noexcept {
@@ -217,13 +228,9 @@ struct gate_node : stage<Upstream> {
     return true;
   }
 
-  void close_after(const block& at) noexcept {
-    for (turnstile& lane : lanes) lane.close_after(at);
-  }
-
   Rule rule;
   per_seat<workspace> seats{};
-  std::array<turnstile, Rule::lanes> lanes{};
+  turnstile order{};
 };
 
 template <node Upstream, class Rule>

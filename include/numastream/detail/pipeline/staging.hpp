@@ -12,6 +12,7 @@
 
 #include "numastream/detail/memory/page_list.hpp"
 #include "numastream/detail/memory/page_writer.hpp"
+#include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/pipeline/growing_array.hpp"
 #include "numastream/detail/pipeline/node.hpp"
 #include "numastream/placed_array.hpp"
@@ -69,7 +70,7 @@ class staging {
   void fill(Node& node, const extent& positions, const run& owner, growing_array* direct = nullptr) {
     const bool ordered = direct != nullptr || needs_order<Node>(positions);
     const block_plan plan = owner.plan(positions, ordered ? block_order::in_order : block_order::joined).hurry();
-    execute(node, owner, plan, [&](const block& at) {
+    const auto stage_block = [&](const block& at) {
       writer& own = writer_of(at.seat);
       own.begin_block(at);
       const bool more = write_block<T>(node, at, own);
@@ -78,8 +79,15 @@ class staging {
         direct->append(at, std::exchange(pages_.pages_of(at.seat), {}));
       }
       return more;
-    });
-    seal();
+    };
+    if constexpr (Travels) {
+      check_travels<T>();
+      // Ranks follow each other in encounter order only within a round.
+      execute(node, owner, plan, stage_block, [] { return endless; }, [&](rounds& /*round*/) { seal(); });
+    } else {
+      execute(node, owner, plan, stage_block);
+      seal();
+    }
   }
 
   /// Ends the writing. Collective if it `Travels`.

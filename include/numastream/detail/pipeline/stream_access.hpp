@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -34,6 +35,11 @@ struct stream_access {
   static lazy_settings& settings(stream<Node>& used) noexcept {
     return used.settings_;
   }
+  /// A template, because only `<numastream/cluster.hpp>` defines the class.
+  template <class Cluster>
+  static const std::shared_ptr<rank_link>& link_of(const Cluster& world) noexcept {
+    return world.link_;
+  }
 };
 
 [[noreturn]] void throw_stream_used();
@@ -41,6 +47,8 @@ struct stream_access {
 /// The stream over `join(first's node, second's node)`.
 template <node First, node Second, class Join>
 auto combine(stream<First> first, stream<Second> second, Join join) {
+  static_assert(!First::shape.across_ranks && !Second::shape.across_ranks,
+                "numastream: zip and concat take streams of one process. Call across() on what they return");
   stream_access::settings(first).change().complete_from(stream_access::settings(second).get());
   return stream_access::make(join(std::move(stream_access::use(first)), std::move(stream_access::use(second))),
                              std::move(stream_access::settings(first)));

@@ -68,14 +68,15 @@ placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> 
   if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
     if (!where && node.whole_array() != nullptr) return std::move(*node.whole_array());
   }
-  if constexpr (Node::shape.indexed()) {
+  if constexpr (Node::shape.indexed() && !Node::shape.across_ranks) {
     placed_memory memory = owner.allocate<T>(positions.size, where);
     construct_at_positions(static_cast<T*>(memory.data()), node, positions, owner);
     return {std::move(memory), positions.size};
   } else {
-    constexpr bool bounded_bytes = Node::shape.at_most_one && std::is_trivially_copyable_v<T>;
+    constexpr bool bounded_bytes =
+        Node::shape.at_most_one && !Node::shape.across_ranks && std::is_trivially_copyable_v<T>;
     growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, owner);
-    staging<T> staged(owner);
+    staging<T, Node::shape.across_ranks> staged(owner);
     staged.fill(node, positions, owner, direct.has_room() ? &direct : nullptr);
     if (direct.has_room()) return {direct.finish(), direct.size()};
     return staged.to_array(where);
@@ -99,7 +100,8 @@ std::vector<T> to_vector(Node& node, const run& owner) {
       if (touches) prepare_pages(result.data(), size * sizeof(T), owner);
     }
   };
-  if constexpr (Node::shape.indexed() && plain && std::is_trivially_default_constructible_v<T>) {
+  if constexpr (Node::shape.indexed() && !Node::shape.across_ranks && plain &&
+                std::is_trivially_default_constructible_v<T>) {
     reserve(positions.size);
     result.resize(positions.size);
     construct_at_positions(result.data(), node, positions, owner);
@@ -111,7 +113,7 @@ std::vector<T> to_vector(Node& node, const run& owner) {
         return result;
       }
     }
-    staging<T> staged(owner);
+    staging<T, Node::shape.across_ranks> staged(owner);
     staged.fill(node, positions, owner);
     // Unless memory is plentiful, the vector's pages are touched only as the staged ones are freed.
     reserve(staged.size(), staged.pages().share().allows(2 * staged.size() * sizeof(T)));

@@ -77,7 +77,7 @@ class block_plan {
   [[nodiscard]] source_access access() const noexcept { return access_; }
   [[nodiscard]] block_order order() const noexcept { return order_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  /// At least 1, since an empty stream too must learn of its end. At most 65,536 unless `in_order`.
+  /// At least 1, since an empty stream too must learn of its end. At most 262,144 unless `in_order`.
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   [[nodiscard]] std::size_t block_size() const noexcept { return block_size_; }
   [[nodiscard]] std::size_t start_of(std::size_t index) const noexcept {

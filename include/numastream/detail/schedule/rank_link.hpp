@@ -68,12 +68,12 @@ class rank_link {
   delivery all_gather(const chunk_list& own);
   /// Sends a message to rank 0.
   delivery gather(const chunk_list& own);
+  /// Brings each rank's `count` messages to rank 0, which calls `take_in` for their chunks, rank after rank.
+  /// It holds one at a time, and a rank makes its next only then.
+  void gather_in_turn(std::size_t count, function_ref<chunk_list(std::size_t)> make, function_ref<void(chunk)> take_in);
   /// Brings something to rank 0 along a binomial tree. A rank calls `take_in` with what each of its children sent,
   /// from the lowest rank up, and then `hand_over` for what it sends to its parent.
   void reduce(function_ref<void(chunk)> take_in, function_ref<chunk()> hand_over);
 };
-
-/// One call of a terminal on every rank: `job` gets a run on the rank's own CPUs, and the report gets every rank's row.
-void run_together(rank_link& link, const run_settings& settings, function_ref<void(const run&)> job);
 
 }  // namespace numastream::detail

@@ -22,6 +22,9 @@ class turnstile {
   [[nodiscard]] bool wait(const block& at) const noexcept;
   void pass(const block& at) noexcept;
 
+  /// Between passes: makes it the turn of this block, because other ranks have had those before it.
+  void start_at(std::size_t index) noexcept { next_ = index; }
+
   /// Turns away every block after this one.
   void close_after(const block& at) noexcept;
   [[nodiscard]] bool closed_to(const block& at) const noexcept { return at.index > last_admitted_.load(); }

@@ -19,6 +19,9 @@ consteval bool has_barrier() {
 /// Marks the source that ranks share. Every rank builds and opens the whole pipeline, and pushes only its own blocks.
 template <node Source>
 struct across_node : stage<Source> {
+  static_assert(!Source::shape.sequenced && !Source::shape.across_ranks && !has_barrier<Source>(),
+                "numastream: ranks cannot share this stream, because it must be read from its start. Call across() "
+                "directly on a source that can be entered anywhere: a range, an array, a stored collection or lines");
   static constexpr detail::shape shape =
       Source::shape.with(&detail::shape::across_ranks, true).with(&detail::shape::needs_rounds, true);
 

@@ -30,6 +30,9 @@ struct flattening {
                 "numastream: flat_map's function must return a range or a stream. Use map for one value, filter_map "
                 "for an optional one, or map_multi to emit them");
   using inner_node = decltype(inner_node_of(std::declval<result>()));
+  static_assert(
+      !inner_node::shape.across_ranks,
+      "numastream: one worker reads an inner stream, so it cannot be across ranks. Call across() on the outer one");
   using inner_element = typename inner_node::output;
 
   /// Any other function may return a buffer that it fills again for the next element.

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "numastream/detail/pipeline/gate.hpp"
 #include "numastream/detail/pipeline/paired.hpp"
+#include "numastream/detail/stages/carry.hpp"
 
 namespace numastream::detail {
 
@@ -32,20 +32,15 @@ struct enumerate_node : stage<Upstream> {
 };
 
 template <class E>
-struct enumerate_rule : gate_rule<E> {
+struct enumerate_rule : carry_rule<E> {
   using output = numbered<E>;
 
-  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
-    if (!order.enter()) return false;
-    const std::size_t first = std::exchange(seen, seen + held.size());
-    order.leave();
-    return emit_each(order, 0, held.size(), sink, [&held, first](auto& near, std::size_t i) NUMASTREAM_INLINE {
+  static bool apply(std::size_t first, std::size_t own, auto& held, auto& /*notes*/, const turn& order, auto& sink) {
+    return emit_each(order, 0, own, sink, [&held, first](auto& near, std::size_t i) NUMASTREAM_INLINE {
       std::size_t number = first + i;
       return numbering<E>(number, near)(held[i]);
     });
   }
-
-  std::size_t seen = 0;
 };
 
 template <node Upstream>
@@ -53,7 +48,7 @@ auto make_enumerate(Upstream upstream) {
   if constexpr (Upstream::shape.one_each) {
     return enumerate_node<Upstream>{{std::move(upstream)}};
   } else {
-    return make_gate(std::move(upstream), enumerate_rule<typename Upstream::output>());
+    return make_carry(std::move(upstream), enumerate_rule<typename Upstream::output>());
   }
 }
 

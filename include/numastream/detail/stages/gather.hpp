@@ -111,6 +111,9 @@ struct gather_rule : gate_rule<E> {
 
 template <node Upstream, class Out, class... Parts>
 auto make_gather(Upstream upstream, gatherer<Out, Parts...> steps) {
+  static_assert(!Upstream::shape.across_ranks,
+                "numastream: gather is not supported across ranks, because its state passes from each element to "
+                "the next. Use a collector, or bring the elements together with to_array()");
   using input = typename Upstream::output;
   using state = std::decay_t<std::invoke_result_t<decltype(steps.start)&>>;
   using output = emitted<input, std::conditional_t<std::is_void_v<Out>, typename input::value, Out>, state>;

@@ -12,6 +12,7 @@
 #include "numastream/detail/collectors/reducing.hpp"
 #include "numastream/detail/pipeline/vectorise.hpp"
 #include "numastream/detail/sources/integers.hpp"
+#include "numastream/detail/stages/carry.hpp"
 #include "numastream/detail/stages/gather.hpp"
 
 namespace numastream::detail {
@@ -57,15 +58,27 @@ struct number_scan_rule : gate_rule<E> {
   Operation operation;
 };
 
+template <class Number>
+struct integer_summary {
+  integer_summary& operator+=(const integer_summary& later) noexcept {
+    sum.add(later.sum);
+    magnitude |= later.magnitude;
+    return *this;
+  }
+
+  integer_total<Number> sum;    ///< It is wide, because a batch's own sum may overflow where no running one does.
+  std::uint64_t magnitude = 0;  ///< No element is more than one further from 0.
+};
+
 /// Sums of integers do not depend on their grouping, so blocks add up side by side and only their totals wait in turn.
 template <class E, class Total, bool Checked>
-struct prefix_sum_rule : gate_rule<E> {
+struct prefix_sum_rule : carry_rule<E, integer_summary<typename E::value>> {
   using output = element<Total&&>;
   using number = typename E::value;
+  using summary = integer_summary<number>;
 
-  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
-    integer_total<number> own;    // A block's own sum may overflow where no running one does.
-    std::uint64_t magnitude = 0;  // No element is more than one further from 0.
+  static summary summarise(auto& held, auto& /*notes*/) {
+    summary own;
     const auto add_up = [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
       integer_tally<number, !Checked> sum;
       std::make_unsigned_t<number> bits = 0;
@@ -74,19 +87,21 @@ struct prefix_sum_rule : gate_rule<E> {
         sum.add(addend);
         if constexpr (Checked) bits |= static_cast<decltype(bits)>(std::cmp_less(+addend, 0) ? ~addend : addend);
       }
-      own.add(sum);
-      magnitude |= bits;
+      own.sum.add(sum);
+      own.magnitude |= bits;
       return true;
     };
     for (std::size_t lo = 0; lo < held.size(); lo += pace::longest_step) {
       call_vectorised<Total>(add_up, lo, std::min(lo + pace::longest_step, held.size()));
     }
-    if (!order.enter()) return false;
-    const int128 earlier = total.exact() + identity;
-    total.add(own);
-    order.leave();
+    return own;
+  }
+
+  bool apply(const summary& prefix, const summary& own, auto& held, auto& /*notes*/, const turn& order,
+             auto& sink) const {
+    const int128 earlier = prefix.sum.exact() + identity;
     Total before = narrowed<Total, Checked>(earlier);
-    const int128 reach = (int128{magnitude} + 1) * held.size();
+    const int128 reach = (int128{own.magnitude} + 1) * held.size();
     const bool may_overflow = Checked && !(fits_in<Total>(earlier - reach) && fits_in<Total>(earlier + reach));
     return in_pieces(order.at(), 0, held.size(), [&](std::size_t from, std::size_t to) {
       const std::size_t end = may_overflow ? end_of_fitting(held, from, to, before) : to;
@@ -112,7 +127,6 @@ struct prefix_sum_rule : gate_rule<E> {
   }
 
   Total identity;
-  integer_total<number> total{};
 };
 
 /// The operation runs once per element, in order, so it need not be associative and doubles round as in a plain loop.
@@ -122,9 +136,15 @@ auto make_scan(Upstream upstream, Identity identity, Operation operation) {
   using total = typename reduced<input, Identity>::type;
   static_assert(check_update<Operation, total, typename input::reference>());
   static_assert(check_wide_enough<Operation, total, typename input::reference>());
-  if constexpr (integer_addition<Operation, total, typename input::value> && countable<typename input::value>) {
+  constexpr bool adds_integers =
+      integer_addition<Operation, total, typename input::value> && countable<typename input::value>;
+  static_assert(
+      adds_integers || !Upstream::shape.across_ranks,
+      "numastream: scan is not supported across ranks, because each result needs the one before it, unless it "
+      "adds integers with std::plus. Bring the elements together with to_array(), and scan those");
+  if constexpr (adds_integers) {
     constexpr bool checked = checked_addition<Operation, total, typename input::value>;
-    return make_gate(std::move(upstream), prefix_sum_rule<input, total, checked>{{}, static_cast<total>(identity)});
+    return make_carry(std::move(upstream), prefix_sum_rule<input, total, checked>{{}, static_cast<total>(identity)});
   } else if constexpr (std::is_arithmetic_v<total>) {
     using rule = number_scan_rule<input, total, Operation>;
     return make_gate(std::move(upstream), rule{{}, static_cast<total>(identity), std::move(operation)});

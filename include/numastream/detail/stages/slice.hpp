@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <utility>
 
-#include "numastream/detail/pipeline/gate.hpp"
+#include "numastream/detail/stages/carry.hpp"
 #include "numastream/error.hpp"
 
-// limit, skip and step_by: by arithmetic where positions are elements, and otherwise by counting in a gate.
+// limit, skip and step_by: by arithmetic where positions are elements, and otherwise by a carry rule that counts.
 namespace numastream::detail {
 
 template <node Upstream>
@@ -90,60 +90,49 @@ struct step_node : strided_stage<Upstream> {
 };
 
 template <class E>
-struct limit_rule : gate_rule<E> {
+struct limit_rule : carry_rule<E> {
   static constexpr bool may_end_stream = true;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
   void open(const run& owner) { stops_exactly = owner.settings().sequential || owner.is_internal(); }
   [[nodiscard]] std::size_t capacity() const noexcept { return std::max<std::size_t>(count, 1); }
   [[nodiscard]] std::size_t shortest_burst() const noexcept { return stops_exactly ? 1 : endless; }
+  [[nodiscard]] std::size_t still_wanted() const noexcept { return count - std::min(count, this->total); }
 
-  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
-    if (!order.enter()) return false;
-    const std::size_t taken = std::min(held.size(), count - passed);
-    const bool more = (passed += taken) < count;
-    order.leave();
-    return emit(order, held, 0, taken, sink) && more;
+  bool apply(std::size_t before, std::size_t own, auto& held, auto& /*notes*/, const turn& order, auto& sink) const {
+    const std::size_t wanted = count - std::min(count, before);
+    return emit(order, held, 0, std::min(own, wanted), sink) && own < wanted;
   }
 
   std::size_t count;
-  std::size_t passed = 0;
   bool stops_exactly = false;
 };
 
 template <class E>
-struct skip_rule : gate_rule<E> {
+struct skip_rule : carry_rule<E> {
   static constexpr bool may_open_for_good = true;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
+  [[nodiscard]] bool passes_all() const noexcept { return this->total >= count; }
 
-  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
-    if (!order.enter()) return false;
-    const std::size_t skipped = std::min(held.size(), remaining);
-    if (skipped > 0) remaining -= skipped;
-    if (remaining == 0) order.open_for_good();
-    order.leave();
-    return emit(order, held, skipped, held.size(), sink);
+  bool apply(std::size_t before, std::size_t own, auto& held, auto& /*notes*/, const turn& order, auto& sink) const {
+    return emit(order, held, std::min(own, count - std::min(count, before)), own, sink);
   }
 
-  std::size_t remaining;
+  std::size_t count;
 };
 
 template <class E>
-struct step_rule : gate_rule<E> {
+struct step_rule : carry_rule<E> {
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
-  bool drain(auto& held, auto& /*notes*/, const turn& order, auto& sink) {
-    if (!order.enter()) return false;
-    const std::size_t before = std::exchange(seen, seen + held.size());
-    order.leave();
+  bool apply(std::size_t before, std::size_t own, auto& held, auto& /*notes*/, const turn& order, auto& sink) const {
     const std::size_t first = (stride - (before % stride)) % stride;
-    const std::size_t count = first < held.size() ? ((held.size() - first - 1) / stride) + 1 : 0;
+    const std::size_t count = first < own ? ((own - first - 1) / stride) + 1 : 0;
     return emit_each(order, 0, count, sink, [&held, first, step = stride](auto& near, std::size_t i) NUMASTREAM_INLINE {
       return near(held[first + (i * step)]);
     });
   }
 
   std::size_t stride;
-  std::size_t seen = 0;
 };
 
 template <node Upstream>
@@ -153,7 +142,7 @@ auto make_limit(Upstream upstream, std::size_t count) {
   } else if constexpr (Upstream::shape.one_each) {
     return truncate_node<Upstream>{{std::move(upstream)}, count};
   } else {
-    return make_gate(std::move(upstream), limit_rule<typename Upstream::output>{{}, count});
+    return make_carry(std::move(upstream), limit_rule<typename Upstream::output>{{}, count});
   }
 }
 
@@ -162,7 +151,7 @@ auto make_skip(Upstream upstream, std::size_t count) {
   if constexpr (Upstream::shape.indexed()) {
     return offset_node<Upstream>{{std::move(upstream)}, count};
   } else {
-    return make_gate(std::move(upstream), skip_rule<typename Upstream::output>{{}, count});
+    return make_carry(std::move(upstream), skip_rule<typename Upstream::output>{{}, count});
   }
 }
 
@@ -172,7 +161,7 @@ auto make_step(Upstream upstream, std::size_t stride) {
   if constexpr (Upstream::shape.indexed()) {
     return step_node<Upstream>{{{std::move(upstream)}, stride}};
   } else {
-    return make_gate(std::move(upstream), step_rule<typename Upstream::output>{{}, stride});
+    return make_carry(std::move(upstream), step_rule<typename Upstream::output>{{}, stride});
   }
 }
 

@@ -2,18 +2,19 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <utility>
 
 #include "numastream/detail/pipeline/callback.hpp"
-#include "numastream/detail/pipeline/gate.hpp"
+#include "numastream/detail/stages/carry.hpp"
 
 namespace numastream::detail {
 
 /// A worker that is alone holds nothing back, since its turn has always come. So in a sequential run the predicate may
 /// rely on what later stages did with the element before.
 template <class E, class Predicate>
-struct take_while_rule : gate_rule<E> {
+struct take_while_rule : carry_rule<E> {
   static constexpr bool may_end_stream = true;
   static constexpr bool may_open_for_good = true;
 
@@ -26,14 +27,21 @@ struct take_while_rule : gate_rule<E> {
   bool alone = false;
 };
 
-/// Each block finds its own first element that fails the predicate. The earliest such block's is the one that counts.
+/// What `drop_while`'s predicate has done over some elements. The first thing that it does but hold is what counts.
+enum class dropping : std::uint8_t { goes_on, ended, threw };
+
+inline dropping& operator+=(dropping& earlier, dropping later) noexcept {
+  return earlier = earlier == dropping::goes_on ? later : earlier;
+}
+
+/// Each batch finds its own first element that fails the predicate.
 template <class E, class Predicate>
-struct drop_while_rule : gate_rule<E> {
+struct drop_while_rule : carry_rule<E, dropping> {
   static constexpr bool may_open_for_good = true;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
   // In a sequential run an earlier predicate may rely on what later stages did with the element before.
-  void open(const run& owner) { most_held = owner.settings().sequential ? 1 : endless; }
+  void open(const run& owner) { most_held = owner.settings().sequential && owner.ranks() == nullptr ? 1 : endless; }
   [[nodiscard]] std::size_t capacity() const noexcept { return most_held; }
 
   struct scratch {
@@ -54,22 +62,21 @@ struct drop_while_rule : gate_rule<E> {
     return true;
   }
 
-  bool drain(auto& held, scratch& notes, const turn& order, auto& sink) {
+  static dropping summarise(auto& /*held*/, const scratch& notes) noexcept {
+    if (notes.failure) return dropping::threw;
+    return notes.ended ? dropping::ended : dropping::goes_on;
+  }
+  [[nodiscard]] bool passes_all() const noexcept { return this->total == dropping::ended; }
+
+  static bool apply(dropping before, dropping /*own*/, auto& held, scratch& notes, const turn& order, auto& sink) {
     const scratch found = std::exchange(notes, {});
-    if (!order.enter()) return false;
-    const std::size_t dropped =
-        dropping ? std::min(found.prefix, held.size()) : 0;  // Holding the last may have thrown.
-    if (dropping && found.ended) {
-      if (found.failure) std::rethrow_exception(found.failure);
-      dropping = false;
-      order.open_for_good();
-    }
-    order.leave();
-    return emit(order, held, dropped, held.size(), sink);
+    if (before == dropping::threw) return false;
+    if (before == dropping::goes_on && found.failure) std::rethrow_exception(found.failure);
+    // The prefix is one too long if holding the last element threw.
+    return emit(order, held, before == dropping::goes_on ? std::min(found.prefix, held.size()) : 0, held.size(), sink);
   }
 
   Predicate holds;
-  bool dropping = true;
   std::size_t most_held = endless;
 };
 

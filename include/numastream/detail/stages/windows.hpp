@@ -8,22 +8,23 @@
 #include <utility>
 #include <vector>
 
-#include "numastream/detail/pipeline/gate.hpp"
+#include "numastream/detail/stages/carry.hpp"
 #include "numastream/error.hpp"
 
-// Only the elements at a block's edge are handed over in turn. The windows are built in parallel.
+// Only the elements at a batch's edge are carried to the next. The windows are built in parallel.
 namespace numastream::detail {
 
 template <class E>
-struct window_rule : gate_rule<E> {
+struct window_rule : carry_rule<E> {
   using window = std::vector<kept_t<E>>;
   using output = element<window&&>;
   static constexpr shape shape_after(shape upstream) { return upstream.expanded(); }
+  static constexpr bool looks_back = true;
+  [[nodiscard]] std::size_t reach() const noexcept { return size - 1; }
 
   // A window that the sink does not take away is filled again.
   struct scratch {
     window current;
-    window edge;  // The last elements of earlier blocks, and the first of this one.
     window items;
   };
 
@@ -31,7 +32,7 @@ struct window_rule : gate_rule<E> {
     if (size == 0) throw error("a window must hold at least 1 element, not 0");
   }
   // The carry is empty until a run, and may be of move-only elements.
-  window_rule(const window_rule& other) noexcept : size(other.size) {}
+  window_rule(const window_rule& other) noexcept : carry_rule<E>(), size(other.size) {}
 
   static constexpr bool plain = plain_value<kept_t<E>>;
 
@@ -63,19 +64,23 @@ template <class E>
 struct fixed_window_rule : window_rule<E> {
   using window_rule<E>::window_rule;
 
-  bool drain(auto& held, auto& notes, const turn& order, auto& sink) {
-    if (!order.enter()) return false;
-    const std::size_t size = this->size;
-    auto& carry = this->carry;
-    std::size_t next = carry.empty() ? 0 : std::min(held.size(), size - carry.size());
-    const std::size_t end = order.ends_stream() ? held.size() : held.size() - ((held.size() - next) % size);
-    this->append(carry, held, 0, next);
-    notes.current.clear();
-    if (carry.size() == size || order.ends_stream()) notes.current.swap(carry);
-    this->append(carry, held, end, held.size());
-    order.leave();
+  using typename window_rule<E>::window;
 
-    if (!notes.current.empty() && !sink(std::move(notes.current))) return false;
+  /// Returns the window that earlier elements began, if these finish it, and keeps the one that they leave open.
+  window advance(std::size_t count, auto& last, bool ends_stream) {
+    const std::size_t filled = this->carry.size() + count;
+    window begun;
+    if (filled >= this->size || ends_stream) begun.swap(this->carry);
+    if (!ends_stream) this->append(this->carry, last, last.size() - std::min(count, filled % this->size), last.size());
+    return begun;
+  }
+
+  bool apply(window& begun, std::size_t own, auto& held, auto& notes, const turn& order, auto& sink) const {
+    const std::size_t size = this->size;
+    const std::size_t next = begun.empty() ? 0 : std::min(own, size - begun.size());
+    const std::size_t end = order.ends_stream() ? own : own - ((own - next) % size);
+    this->append(begun, held, 0, next);
+    if (!begun.empty() && !sink(std::move(begun))) return false;
     const std::size_t count = next < end ? ((end - next - 1) / size) + 1 : 0;
     return emit_each(order, 0, count, sink, [&, next, end, size](auto& near, std::size_t i) NUMASTREAM_INLINE {
       const std::size_t first = next + (i * size);
@@ -90,47 +95,53 @@ struct sliding_window_rule : window_rule<E> {
                 "numastream: window_sliding puts each element in several windows, so it must be copyable");
   using window_rule<E>::window_rule;
 
-  bool drain(auto& held, auto& notes, const turn& order, auto& sink) {
+  using typename window_rule<E>::window;
+
+  /// Returns the earlier elements that share a window with these, unless there is no window to make yet.
+  window advance(std::size_t count, auto& last, bool ends_stream) {
+    window& carry = this->carry;
+    const std::size_t arriving = std::min(count, this->reach());
+    window edge;
+    if ((this->total += count) < this->size ? ends_stream : count > 0) {
+      edge.swap(carry);
+      const std::size_t staying = std::min(edge.size(), this->reach() - arriving);
+      carry.reserve(staying + arriving);
+      std::copy(edge.end() - static_cast<std::ptrdiff_t>(staying), edge.end(), std::back_inserter(carry));
+    }
+    for (std::size_t index = last.size() - arriving; index < last.size(); ++index) {
+      auto&& item = last[index];
+      carry.emplace_back(std::as_const(item));
+    }
+    return edge;
+  }
+
+  bool apply(window& edge, std::size_t own, auto& held, auto& notes, const turn& order, auto& sink) const {
+    if (edge.size() + own < this->size) {
+      if (!order.ends_stream()) return true;
+      // As in Java, a stream shorter than the window gives one window with everything.
+      this->append(edge, held, 0, own);
+      return edge.empty() || sink(std::move(edge));
+    }
     if constexpr (window_rule<E>::plain) {
-      return slide_over(held, notes, order, sink);
-    } else {  // A held element may be read only once.
+      return slide_over(edge, held, notes.current, order, sink);
+    } else {  // A held element may be moved from only once.
       notes.items.clear();
-      this->append(notes.items, held, 0, held.size());
-      return slide_over(notes.items, notes, order, sink);
+      this->append(notes.items, held, 0, own);
+      return slide_over(edge, notes.items, notes.current, order, sink);
     }
   }
 
-  bool slide_over(auto& items, auto& notes, const turn& order, auto& sink) {
+  bool slide_over(window& edge, auto& items, window& current, const turn& order, auto& sink) const {
     const std::size_t size = this->size;
-    if (!order.enter()) return false;
-    const bool too_few = (seen += items.size()) < size;
-    const std::size_t carried = std::min(items.size(), size - 1);
-    auto& edge = notes.edge;
-    edge.clear();
-    if (!too_few || order.ends_stream()) move_carry_to(edge, carried);
-    this->append(this->carry, items, items.size() - carried, items.size());
-    order.leave();
-
-    if (too_few && !order.ends_stream()) return true;
-    this->append(edge, items, 0, carried);
-    // As in Java, a stream shorter than the window gives one window with everything.
-    if (too_few) return edge.empty() || sink(std::move(edge));
+    const std::size_t in_edge = std::min(items.size(), this->reach());
+    this->append(edge, items, 0, in_edge);
     for (std::size_t first = 0; first + size <= edge.size(); ++first) {
-      if (!order.at().wanted() || !this->emit_window(notes.current, edge, first, size, sink)) return false;
+      if (!order.at().wanted() || !this->emit_window(current, edge, first, size, sink)) return false;
     }
-    return emit_each(order, 0, items.size() - carried, sink, [&, size](auto& near, std::size_t i) NUMASTREAM_INLINE {
-      return this->emit_window(notes.current, items, i, size, near);
+    return emit_each(order, 0, items.size() - in_edge, sink, [&, size](auto& near, std::size_t i) NUMASTREAM_INLINE {
+      return this->emit_window(current, items, i, size, near);
     });
   }
-
-  /// Leaves of the carry what will still be within a window after `arriving` more.
-  void move_carry_to(typename window_rule<E>::window& all, std::size_t arriving) {
-    all.swap(this->carry);
-    const std::size_t staying = std::min(all.size(), this->size - 1 - arriving);
-    std::copy(all.end() - static_cast<std::ptrdiff_t>(staying), all.end(), std::back_inserter(this->carry));
-  }
-
-  std::size_t seen = 0;
 };
 
 }  // namespace numastream::detail

@@ -3,91 +3,15 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <memory>
-#include <optional>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "numastream/detail/collectors/collector.hpp"
 #include "numastream/detail/collectors/shared_states.hpp"
 #include "numastream/detail/pipeline/vectorise.hpp"
-#include "numastream/detail/schedule/merge_tree.hpp"
-#include "numastream/detail/schedule/turnstile.hpp"
+#include "numastream/detail/terminals/fold_states.hpp"
 
 namespace numastream::detail {
-
-/// The states of a fold in progress, and the three ways in which they come together: one per worker if order is free,
-/// else one per block, merged in turn in an ordered run and in a fixed tree in any other.
-template <fold Fold>
-class fold_states {
-  using state = state_of<Fold>;
-
- public:
-  fold_states(const Fold& fold, const run& owner, const block_plan& plan, bool per_worker)
-      : fold_(fold),
-        per_worker_(per_worker),
-        current_(owner),
-        finished_(per_worker || plan.order() == block_order::in_order ? 0 : plan.count()),
-        tree_(finished_.size()) {}
-
-  state& begin(const block& at) {
-    std::optional<state>& own = current_[at.seat];
-    return own ? *own : own.emplace(fold_.start());
-  }
-
-  void end(const block& at, bool more) {
-    if (per_worker_) return;
-    std::optional<state>& own = current_[at.seat];
-    if (!at.ordered) {
-      if (more) merge_in_tree(at.index, std::move(*own));
-    } else if (order_.wait(at)) {
-      add_to_total(std::move(*own));
-      more ? order_.pass(at) : order_.close_after(at);
-    }
-    own.reset();
-  }
-
-  state& total() {
-    if (!finished_.empty()) return *finished_[0];
-    for (std::size_t seat = 0; seat < current_.size(); ++seat) {
-      if (current_[seat]) add_to_total(std::move(*current_[seat]));
-    }
-    return *total_;
-  }
-
- private:
-  // There is a slot for every block, though few are filled at a time, so large states go on the heap.
-  static constexpr bool boxed = sizeof(state) > 256;
-
-  void merge_in_tree(std::size_t index, state&& done) {
-    if constexpr (boxed) {
-      finished_[index] = std::make_unique<state>(std::move(done));
-    } else {
-      finished_[index].emplace(std::move(done));
-    }
-    tree_.arrive(index, [this](std::size_t left, std::size_t right) {
-      fold_.merge(*finished_[left], std::move(*finished_[right]));
-      finished_[right].reset();
-    });
-  }
-
-  void add_to_total(state&& done) {
-    if (total_) {
-      fold_.merge(*total_, std::move(done));
-    } else {
-      total_.emplace(std::move(done));
-    }
-  }
-
-  const Fold& fold_;
-  bool per_worker_;
-  per_seat<std::optional<state>> current_;
-  std::vector<std::conditional_t<boxed, std::unique_ptr<state>, std::optional<state>>> finished_;
-  merge_tree tree_;
-  turnstile order_;
-  std::optional<state> total_;
-};
 
 /// A fold may have a tally: a narrower state for one step. Unless it can take any number of elements, a step must be
 /// known to have no more of them than positions.
@@ -102,7 +26,7 @@ NUMASTREAM_INLINE inline auto adding_to(const Fold& fold, State& state) {
   };
 }
 
-/// Folds what `loop(sink, lo, hi)` yields, which is a stretch of the given shape. It does so in a local where it can,
+/// Folds what `loop(sink, lo, hi)` yields, which is a piece of the given shape. It does so in a local where it can,
 /// which stays in registers, while `state` might alias the input.
 template <class Reference, shape Shape, fold Fold, class Loop>
 NUMASTREAM_INLINE inline bool fold_piece(const Fold& fold, state_of<Fold>& state, std::size_t lo, std::size_t hi,
@@ -186,11 +110,11 @@ template <node Node, fold Fold>
 result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   const extent positions = open_for(node, fold, owner);
   const bool per_worker = Fold::exact || owner.settings().unordered;
-  const block_order unordered = per_worker ? block_order::joined : block_order::any;
-  block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : unordered);
+  block_plan plan = plan_for<Node>(owner, positions, per_worker ? block_order::joined : block_order::any);
   if (per_worker) plan.hurry();
-  fold_states<Fold> states(fold, owner, plan, per_worker);
-  const shared_states<Fold, false> shared(fold, plan, owner);
+  constexpr bool across_ranks = Node::shape.across_ranks;
+  fold_states<Fold, across_ranks> states(fold, owner, plan, per_worker);
+  const shared_states<Fold, across_ranks> shared(fold, plan, owner);
   const auto fold_one = [&](const block& at) {
     state_of<Fold>& own = states.begin(at);
     shared.begin_block(own, at);
@@ -199,13 +123,16 @@ result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
     states.end(at, more);
     return more;
   };
-  if constexpr (shares_state<Fold>) {
-    execute(
-        node, owner, plan, fold_one, [&] { return shared.round_size(); },
-        [&](rounds& round) { shared.end_round(round); });
+  if constexpr (shares_state<Fold> || across_ranks) {
+    const auto end_round = [&](rounds& round) {
+      shared.end_round(round);
+      if constexpr (across_ranks) states.end_round(round);
+    };
+    execute(node, owner, plan, fold_one, [&] { return shared.round_size(); }, end_round);
   } else {
     execute(node, owner, plan, fold_one);
   }
+  if constexpr (across_ranks) states.merge_ranks(*owner.ranks());
   state_of<Fold>& total = states.total();
   shared.attach(total);
   return fold.finish(std::move(total), owner);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/pipeline/node.hpp"
 
 namespace numastream::detail {
@@ -13,6 +14,16 @@ struct nothing_kept {
   template <class T>
   explicit nothing_kept(const T& /*item*/) noexcept {}
 };
+
+/// Collective. The search ends with the round that finds something, in which lower ranks have the earlier blocks.
+template <class T>
+std::optional<T> first_of_ranks(const std::optional<T>& own, rank_link& link) {
+  bytes out;
+  if (own) pack(out, *own);
+  delivery found = link.all_gather(own ? chunk_list{chunk_of(out)} : chunk_list());
+  if (found.chunks.empty()) return std::nullopt;
+  return std::optional<T>(std::in_place, unpack<T>(found.chunks.front()));
+}
 
 /// The first element, kept as a `T`. Blocks before the one that finds something run to their end.
 template <class T, node Node>
@@ -35,7 +46,11 @@ std::optional<T> find_first(Node& node, const run& owner) {
   for (std::size_t seat = 1; seat < findings.size(); ++seat) {
     if (findings[seat].block < findings[earliest].block) earliest = seat;
   }
-  return std::move(findings[earliest].item);
+  if constexpr (Node::shape.across_ranks) {
+    return first_of_ranks(findings[earliest].item, *owner.ranks());
+  } else {
+    return std::move(findings[earliest].item);
+  }
 }
 
 }  // namespace numastream::detail

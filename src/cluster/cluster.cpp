@@ -1,4 +1,4 @@
-#include "numastream/detail/cluster/world.hpp"
+#include "numastream/cluster.hpp"
 
 #include <unistd.h>
 

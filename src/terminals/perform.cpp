@@ -1,9 +1,10 @@
+#include "numastream/detail/terminals/perform.hpp"
+
 #include <unistd.h>
 
 #include <array>
 
 #include "numastream/detail/memory/serialise.hpp"
-#include "numastream/detail/schedule/rank_link.hpp"
 #include "numastream/locality_report.hpp"
 
 namespace numastream::detail {
@@ -61,7 +62,8 @@ class rank_reports {
   }
 };
 
-void run_together(rank_link& link, const run_settings& settings, function_ref<void(const run&)> job) {
+void run_together(const run_settings& settings, function_ref<void(const run&)> job) {
+  rank_link& link = *settings.ranks;
   link.together([&] {
     // If any rank wants a report, all contribute to it.
     const bool measured = link.count(settings.report != nullptr ? 1 : 0).total > 0;

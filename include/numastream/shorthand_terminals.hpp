@@ -8,9 +8,9 @@
 
 #include "numastream/collectors.hpp"
 
-namespace numastream::detail {
+namespace numastream {
 
-/// The terminals that are short for a `Stream`'s own `collect`, `find_first` and `any_match`.
+/// The terminals that are short for `collect`, `find_first` and `any_match`. `stream` inherits them.
 template <class Stream, class E>
 class shorthand_terminals {
  public:
@@ -33,11 +33,11 @@ class shorthand_terminals {
   /// Each block folds its elements into a copy of `identity`, which is neutral, and `combine` joins those.
   template <std::copy_constructible T, callback Accumulate, callback Combine>
   [[nodiscard]] auto reduce(T identity, Accumulate accumulate, Combine combine) {
-    using result = typename decltype(accumulated<E, T, Accumulate>())::type;
-    if constexpr (checked_addition<Accumulate, result, typename E::value> && is_signed_plus<Combine>) {
+    using result = typename decltype(detail::accumulated<E, T, Accumulate>())::type;
+    if constexpr (detail::checked_addition<Accumulate, result, typename E::value> && detail::is_signed_plus<Combine>) {
       return reduce(static_cast<result>(identity), std::move(accumulate));
     } else {
-      if constexpr (std::is_arithmetic_v<result>) require_neutral(static_cast<result>(identity), combine);
+      if constexpr (std::is_arithmetic_v<result>) detail::require_neutral(static_cast<result>(identity), combine);
       return collect([&identity] { return static_cast<result>(identity); }, std::move(accumulate), std::move(combine));
     }
   }
@@ -73,8 +73,8 @@ class shorthand_terminals {
   /// True if every element satisfies `predicate`, or there is none. It stops at the first that does not.
   template <callback Predicate>
   [[nodiscard]] bool all_match(Predicate predicate) {
-    static_assert(check_predicate<Predicate, E>());
-    return !self().any_match([&](looked_at<E> item) { return !detail::call(std::as_const(predicate), item); });
+    static_assert(detail::check_predicate<Predicate, E>());
+    return !self().any_match([&](detail::looked_at<E> item) { return !detail::call(std::as_const(predicate), item); });
   }
   /// True if no element satisfies `predicate`. It stops at the first that does.
   template <callback Predicate>
@@ -86,4 +86,4 @@ class shorthand_terminals {
   Stream& self() noexcept { return static_cast<Stream&>(*this); }
 };
 
-}  // namespace numastream::detail
+}  // namespace numastream
