@@ -1,5 +1,6 @@
 #include "sort/classifier.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -9,7 +10,7 @@ classifier classifier::fitted_to(std::span<const std::uint64_t> sample, std::siz
   classifier linear(sample, wanted, std::nullopt);
   if (linear.fullest_cell_ <= 4 * sample.size() / wanted) return linear;
   // Counts, sizes and prices crowd near their least value.
-  classifier logarithmic(sample, wanted, linear.scale_.least);
+  classifier logarithmic(sample, wanted, linear.scale_.least());
   return logarithmic.fullest_cell_ < linear.fullest_cell_ / 2 ? std::move(logarithmic) : std::move(linear);
 }
 
@@ -19,9 +20,8 @@ classifier::classifier(std::span<const std::uint64_t> sample, std::size_t wanted
   rescale(scaled);
   const auto [least, greatest] = std::ranges::minmax(scaled);
   const unsigned cell_bits = std::max(static_cast<unsigned>(std::bit_width(wanted - 1)) + 3, 11U);
-  const unsigned shift = std::max(static_cast<unsigned>(std::bit_width(greatest - least)), cell_bits) - cell_bits;
-  scale_ = {.least = least, .shift = shift, .last = ((greatest - least) >> shift) + 1};
-  table_.resize(scale_.last + 2);
+  scale_ = {least, greatest, cell_bits};
+  table_.resize(scale_.cells());
   for (const std::uint64_t ordinal : scaled) ++table_[scale_.cell_of(ordinal)];
   fullest_cell_ = std::ranges::max(table_);
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
+
+#include "sort/linear_scale.hpp"
 
 namespace numastream::detail {
 
@@ -29,21 +30,10 @@ class classifier {
   }
 
  private:
-  struct linear_scale {
-    // The first and the last cell are for what lies outside the sample.
-    [[nodiscard]] std::size_t cell_of(std::uint64_t ordinal) const noexcept {
-      return ordinal < least ? 0 : std::min((ordinal - least) >> shift, last) + 1;
-    }
-
-    std::uint64_t least;
-    unsigned shift;
-    std::uint64_t last;
-  };
-
   classifier(std::span<const std::uint64_t> sample, std::size_t wanted, std::optional<std::uint64_t> origin);
 
   std::optional<std::uint64_t> origin_;  // If set, what counts is the logarithm of the distance from it.
-  linear_scale scale_{};
+  linear_scale scale_;
   std::vector<std::uint16_t> table_;
   std::size_t buckets_ = 1;
   std::size_t fullest_cell_ = 0;

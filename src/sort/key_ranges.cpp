@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "sort/text_ordinal.hpp"
 
@@ -12,27 +13,12 @@ namespace {
 
 constexpr std::uint64_t greatest = std::numeric_limits<std::uint64_t>::max();
 constexpr std::size_t batch = 256;
-constexpr std::size_t side_by_side = 8;
-
-/// For each of a few ordinals, the number of `sorted` ones below it. The searches take no branch, and their loads
-/// overlap. The size of `sorted` is a power of two, and its last is never below.
-std::array<std::size_t, side_by_side> count_below(std::span<const std::uint64_t> sorted,
-                                                  const std::uint64_t* ordinals) {
-  std::array<std::size_t, side_by_side> below{};
-  const std::uint64_t* const first = sorted.data();
-  for (std::size_t step = sorted.size() / 2; step > 0; step /= 2) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < side_by_side; ++i) {
-      below[i] += step & -std::size_t{first[below[i] + step - 1] < ordinals[i]};
-    }
-  }
-  return below;
-}
+constexpr std::size_t cells_per_range = 16;
 
 }  // namespace
 
 key_ranges::key_ranges(const sample& from, std::size_t count, const codec& type, const sort_rules& rules)
-    : type_(type), rules_(rules), ordinals_(std::bit_ceil(count), greatest) {
+    : type_(type), rules_(rules), ordinals_(2 * count, greatest) {
   const std::span<const positioned_item> sorted = from.items();
   for (std::size_t range = 1; range < count && !sorted.empty(); ++range) {
     splitters_.push_back(sorted[range * sorted.size() / count]);
@@ -45,6 +31,33 @@ key_ranges::key_ranges(const sample& from, std::size_t count, const codec& type,
   }
   for (std::size_t i = 0; i < splitters_.size(); ++i) {
     ordinals_of({.data = const_cast<void*>(splitters_[i].item), .size = 1}, &ordinals_[i]);
+  }
+  fill_cells();
+}
+
+void key_ranges::fill_cells() {
+  const std::span<const std::uint64_t> own(ordinals_.data(), splitters_.size());
+  if (!own.empty()) {
+    const auto [least, most] = std::ranges::minmax(own);
+    scale_ = {least, most, static_cast<unsigned>(std::bit_width(own.size() * cells_per_range))};
+  }
+  cells_.resize(scale_.cells());
+  for (const std::uint64_t ordinal : own) ++cells_[scale_.cell_of(ordinal)];
+  first_step_ = std::bit_floor(std::ranges::max(cells_));
+  std::exclusive_scan(cells_.begin(), cells_.end(), cells_.begin(), std::uint16_t{0});
+}
+
+// The searches take no branch, and their loads overlap.
+void key_ranges::count_splitters_below(std::span<const std::uint64_t> ordinals, std::uint16_t* counts) const {
+  const std::uint64_t* const splitters = ordinals_.data();
+  const std::uint16_t* const cells = cells_.data();
+  const linear_scale scale = scale_;
+  for (std::size_t i = 0; i < ordinals.size(); ++i) counts[i] = cells[scale.cell_of(ordinals[i])];
+  for (std::size_t step = first_step_; step > 0; step /= 2) {
+    for (std::size_t i = 0; i < ordinals.size(); ++i) {
+      const std::size_t below = counts[i];
+      counts[i] = static_cast<std::uint16_t>(below + (step & -std::size_t{splitters[below + step - 1] < ordinals[i]}));
+    }
   }
 }
 
@@ -61,19 +74,15 @@ void key_ranges::ordinals_of(item_span items, std::uint64_t* ordinals) const {
 }
 
 void key_ranges::classify(item_span items, std::size_t first_position, std::uint16_t* ranges) const {
-  std::array<std::uint64_t, batch> ordinals{};
-  for (std::size_t start = 0; start < items.size; start += batch) {
+  std::array<std::uint64_t, batch> ordinals;
+  for (std::size_t start = 0; start < items.size; start += batch, ranges += batch) {
     const std::size_t size = std::min(batch, items.size - start);
     ordinals_of(items.between(start, start + size, type_), ordinals.data());
-    for (std::size_t lo = 0; lo < size; lo += side_by_side) {
-      const std::array<std::size_t, side_by_side> below = count_below(ordinals_, &ordinals[lo]);
-      for (std::size_t i = lo; i < std::min(lo + side_by_side, size); ++i) {
-        std::size_t range = below[i - lo];
-        if (ordinals_[range] == ordinals[i]) [[unlikely]] {
-          range = break_tie({items.at(start + i, type_), first_position + start + i}, range);
-        }
-        ranges[start + i] = static_cast<std::uint16_t>(range);
-      }
+    count_splitters_below({ordinals.data(), size}, ranges);
+    for (std::size_t i = 0; i < size; ++i) {
+      if (ordinals_[ranges[i]] != ordinals[i]) [[likely]] continue;
+      const positioned_item item{items.at(start + i, type_), first_position + start + i};
+      ranges[i] = static_cast<std::uint16_t>(break_tie(item, ranges[i]));
     }
   }
 }
