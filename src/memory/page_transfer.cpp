@@ -44,6 +44,13 @@ page_ptr page_in(std::span<const std::byte> sent, const std::shared_ptr<received
   return made;
 }
 
+/// Hides all but the partitions `[first, last)`. The items of the others stay until the page goes.
+void narrow(page& whole, std::size_t first, std::size_t last) {
+  whole.starts.resize(last + 1);
+  whole.starts.erase(whole.starts.begin(), whole.starts.begin() + static_cast<std::ptrdiff_t>(first));
+  whole.first_partition = first;
+}
+
 }  // namespace
 
 void page_store::send(std::vector<page_ptr> pages, destination where) {
@@ -51,6 +58,9 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
   const std::size_t versions = where == destination::every_rank ? 1 : link.size();
   const std::size_t batch_bytes = share_.at_most(owner_.seats() * (std::size_t{4} << 20U), 16);
   const std::vector<std::span<page_ptr>> groups = group(pages, !what_.ranks_interleave);
+  const auto first_of = [&](std::size_t rank) { return partitions_ * rank / versions; };
+  // While memory is plentiful, this rank's own partitions stay where they are, which saves copying them twice.
+  const bool keeps_own = versions > 1 && partitions_ > 1 && share_.allows(4 * share_.used());
   std::vector<page_ptr> arrived;
   std::vector<bytes> buffers;
   for (std::size_t first = 0, last = 0; link.count(groups.size() - first).total > 0; first = last) {
@@ -60,17 +70,26 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
     buffers.resize(std::max(buffers.size(), (last - first) * versions));
     owner_.for_each_task(last - first, [&](std::size_t index) {
       for (std::size_t rank = 0; rank < versions; ++rank) {
+        if (keeps_own && rank == link.rank()) continue;
         bytes& out = buffers[(index * versions) + rank];
         out.clear();
-        const page_ptr sent = serialise_pages(groups[first + index], kinds(), partitions_ * rank / versions,
-                                              partitions_ * (rank + 1) / versions, out);
+        const page_ptr sent = serialise_pages(groups[first + index], kinds(), first_of(rank), first_of(rank + 1), out);
         if (!what_.ranks_interleave) sent->order = {link.rank(), first + index};
         append_trailer(out, *sent);
       }
-      std::ranges::generate(groups[first + index], [] { return nullptr; });
+      if (!keeps_own) std::ranges::generate(groups[first + index], [] { return nullptr; });
     });
     std::vector<chunk_list> outgoing(versions);
-    for (std::size_t i = 0; i < (last - first) * versions; ++i) outgoing[i % versions].push_back(chunk_of(buffers[i]));
+    for (std::size_t i = 0; i < (last - first) * versions; ++i) {
+      if (!buffers[i].empty()) outgoing[i % versions].push_back(chunk_of(buffers[i]));
+    }
+    for (std::size_t index = first; keeps_own && index < last; ++index) {
+      for (page_ptr& each : groups[index]) {
+        narrow(*each, first_of(link.rank()), first_of(link.rank() + 1));
+        if (!what_.ranks_interleave) each->order = {link.rank(), static_cast<std::size_t>(&each - pages.data())};
+        arrived.push_back(std::move(each));
+      }
+    }
 
     const auto batch = std::make_shared<received>();
     batch->message = where == destination::every_rank ? link.all_gather(outgoing.front()) : link.exchange(outgoing);

@@ -80,7 +80,8 @@ void key_ranges::classify(item_span items, std::size_t first_position, std::uint
     ordinals_of(items.between(start, start + size, type_), ordinals.data());
     count_splitters_below({ordinals.data(), size}, ranges);
     for (std::size_t i = 0; i < size; ++i) {
-      if (ordinals_[ranges[i]] != ordinals[i]) [[likely]] continue;
+      if (ordinals_[ranges[i]] != ordinals[i]) [[likely]]
+        continue;
       const positioned_item item{items.at(start + i, type_), first_position + start + i};
       ranges[i] = static_cast<std::uint16_t>(break_tie(item, ranges[i]));
     }

@@ -207,7 +207,8 @@ class record_sorter {
 void sort_records(const sort_source& in, void* out, const record_type& type, const run& owner) {
   auto* const records = static_cast<std::byte*>(out);
   // Several workers are faster than one well before the records outgrow its cache.
-  if (in.size > cache_sorter::most_records(type.size) / (owner.seats() == 1 ? 1 : 4)) return record_sorter(type, owner).sort(in, records);
+  if (in.size > cache_sorter::most_records(type.size) / (owner.seats() == 1 ? 1 : 4))
+    return record_sorter(type, owner).sort(in, records);
   std::byte* next = records;
   for (const item_span& each : in.spans) {
     next = std::copy_n(static_cast<const std::byte*>(each.data), each.size * type.size, next);

@@ -133,16 +133,12 @@ void sorted_pages::account(const block& at, std::size_t lo, std::size_t hi) cons
   }
 }
 
-item_span sorted_pages::read(const block& at, std::size_t lo, std::size_t hi) {
-  window& own = windows_[at.seat];
-  if (lo - own.positions.lo >= own.positions.size()) {
-    const location found = locate(lo);
-    own.positions = {};
-    own.items =
-        found.list->read(found.page, own.reader).between(found.offset, found.offset + found.positions.size(), type());
-    own.positions = found.positions;
-  }
-  return own.items.between(lo - own.positions.lo, std::min(hi, own.positions.hi) - own.positions.lo, type());
+void sorted_pages::move_window(window& own, std::size_t position) const {
+  const location found = locate(position);
+  own.positions = {};
+  const item_span whole = found.list->read(found.page, own.reader);
+  own.items = whole.between(found.offset, found.offset + found.positions.size(), type());
+  own.positions = found.positions;
 }
 
 }  // namespace numastream::detail

@@ -88,7 +88,7 @@ struct sorted_node {
     sorted_pages* const pages = memory->pages ? &*memory->pages : nullptr;
     while (lo < hi) {
       const std::span<stored> some =
-          pages != nullptr ? pages->read(at, lo, hi).template as<stored>() : std::span(items.data() + lo, hi - lo);
+          pages != nullptr ? pages->read<stored>(at, lo, hi) : std::span(items.data() + lo, hi - lo);
       if (!push_span(some, sink)) return false;
       lo += some.size();
     }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "numastream/detail/sort/sort_input.hpp"
 #include "numastream/detail/sort/sort_rules.hpp"
@@ -27,7 +29,13 @@ class sorted_pages {
   [[nodiscard]] const void* address_of(std::size_t position) const noexcept;
   void account(const block& at, std::size_t lo, std::size_t hi) const;
   /// At least one of the items `[lo, hi)`, starting with the first. They last until this seat's next call.
-  item_span read(const block& at, std::size_t lo, std::size_t hi);
+  template <class T>
+  NUMASTREAM_INLINE std::span<T> read(const block& at, std::size_t lo, std::size_t hi) {
+    window& own = windows_[at.seat];
+    if (lo - own.positions.lo >= own.positions.size()) [[unlikely]]
+      move_window(own, lo);
+    return {static_cast<T*>(own.items.data) + (lo - own.positions.lo), std::min(hi, own.positions.hi) - lo};
+  }
 
  private:
   /// The page that holds a position, and the positions that it holds.
@@ -45,6 +53,7 @@ class sorted_pages {
     item_span items;
   };
 
+  void move_window(window& own, std::size_t position) const;
   [[nodiscard]] location locate(std::size_t position) const noexcept;
   [[nodiscard]] const codec& type() const noexcept { return *own_.kinds().front(); }
 
