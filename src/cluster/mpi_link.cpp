@@ -26,9 +26,9 @@ void in_parts(std::span<Byte> buffer, const Action& action) {
 }
 
 /// Sends and receives that are under way together.
-class traffic {
+class request_group {
  public:
-  explicit traffic(MPI_Comm ranks) : ranks_(ranks) {}
+  explicit request_group(MPI_Comm ranks) : ranks_(ranks) {}
 
   void send(chunk data, std::size_t rank) noexcept {
     in_parts(data, [&](const std::byte* part, int size) {
@@ -113,42 +113,42 @@ class mpi_link final : public rank_link {
   std::vector<std::size_t> all_gather(std::size_t own) override { return votes_->go_on_with(own); }
 
   delivery transfer(std::span<const chunk_list* const> outgoing, std::span<const std::size_t> senders) override {
-    std::vector<parcel> parcels;
-    std::vector<std::pair<std::size_t, std::size_t>> routes;  // A rank, and its parcel.
+    std::vector<packed_message> messages;
+    std::vector<std::pair<std::size_t, std::size_t>> routes;  // A rank, and its message.
     for (std::size_t rank = 0; rank < outgoing.size(); ++rank) {
       if (outgoing[rank] == nullptr) continue;
-      if (rank == 0 || outgoing[rank] != outgoing[rank - 1]) parcels.push_back(wrap(*outgoing[rank]));
-      routes.emplace_back(rank, parcels.size() - 1);
+      if (rank == 0 || outgoing[rank] != outgoing[rank - 1]) messages.push_back(wrap(*outgoing[rank]));
+      routes.emplace_back(rank, messages.size() - 1);
     }
-    std::vector<parcel> incoming(senders.size());
-    traffic wires(ranks_);
+    std::vector<packed_message> incoming(senders.size());
+    request_group requests(ranks_);
 
     votes_->go_on();
-    for (std::size_t i = 0; i < senders.size(); ++i) wires.receive(incoming[i].label_bytes(), senders[i]);
-    for (const auto& [rank, index] : routes) wires.send(parcels[index].label_bytes(), rank);
-    wires.wait();
+    for (std::size_t i = 0; i < senders.size(); ++i) requests.receive(incoming[i].header_bytes(), senders[i]);
+    for (const auto& [rank, index] : routes) requests.send(messages[index].header_bytes(), rank);
+    requests.wait();
 
     std::size_t total = 0;
-    for (const parcel& each : incoming) total += each.label.bytes;
+    for (const packed_message& each : incoming) total += each.header.bytes;
     require_room(total, "what other ranks send");
     delivery arrived;
-    for (parcel& each : incoming) {
-      each.sizes.resize(each.label.chunks);
-      each.room = allocate(each.label.bytes);
+    for (packed_message& each : incoming) {
+      each.sizes.resize(each.header.chunks);
+      each.room = allocate(each.header.bytes);
     }
 
     votes_->go_on();
     for (std::size_t i = 0; i < senders.size(); ++i) {
-      wires.receive(std::as_writable_bytes(std::span(incoming[i].sizes)), senders[i]);
-      wires.receive(incoming[i].room_bytes(), senders[i]);
+      requests.receive(std::as_writable_bytes(std::span(incoming[i].sizes)), senders[i]);
+      requests.receive(incoming[i].room_bytes(), senders[i]);
     }
     for (const auto& [rank, index] : routes) {
-      wires.send(chunk_of(parcels[index].sizes), rank);
-      wires.send(parcels[index].contents, rank);
+      requests.send(chunk_of(messages[index].sizes), rank);
+      requests.send(messages[index].contents, rank);
     }
-    wires.wait();
+    requests.wait();
 
-    for (parcel& each : incoming) {
+    for (packed_message& each : incoming) {
       chunk rest = each.room_bytes();
       for (const std::size_t size : each.sizes)
         arrived.chunks.push_back(std::exchange(rest, rest.subspan(size)).first(size));
@@ -171,18 +171,18 @@ class mpi_link final : public rank_link {
 
  private:
   /// A message in one piece of memory.
-  struct parcel {
+  struct packed_message {
     struct {
       std::size_t chunks = 0;
       std::size_t bytes = 0;
-    } label;
+    } header;
     std::vector<std::size_t> sizes;
     placed_memory room;
     chunk contents;
 
-    std::span<std::byte> label_bytes() noexcept { return std::as_writable_bytes(std::span(&label, 1)); }
+    std::span<std::byte> header_bytes() noexcept { return std::as_writable_bytes(std::span(&header, 1)); }
     [[nodiscard]] std::span<std::byte> room_bytes() const noexcept {
-      return {static_cast<std::byte*>(room.data()), label.bytes};
+      return {static_cast<std::byte*>(room.data()), header.bytes};
     }
   };
 
@@ -190,15 +190,15 @@ class mpi_link final : public rank_link {
     return {size, 1, alignof(std::max_align_t), executor_->placement(), executor_->layout()};
   }
 
-  [[nodiscard]] parcel wrap(const chunk_list& chunks) const {
-    parcel whole;
-    whole.label.chunks = chunks.size();
-    for (const chunk each : chunks) whole.label.bytes += whole.sizes.emplace_back(each.size());
+  [[nodiscard]] packed_message wrap(const chunk_list& chunks) const {
+    packed_message whole;
+    whole.header.chunks = chunks.size();
+    for (const chunk each : chunks) whole.header.bytes += whole.sizes.emplace_back(each.size());
     if (chunks.size() == 1) {
       whole.contents = chunks.front();
     } else {
-      require_room(whole.label.bytes, "what this rank sends");
-      whole.room = allocate(whole.label.bytes);
+      require_room(whole.header.bytes, "what this rank sends");
+      whole.room = allocate(whole.header.bytes);
       whole.contents = whole.room_bytes();
       std::byte* next = whole.room_bytes().data();
       for (const chunk each : chunks) next = std::ranges::copy(each, next).out;

@@ -25,7 +25,7 @@ int meter::worker_node() const noexcept { return simulated_ ? simulated_node_ : 
 void meter::read(const void* address, std::size_t bytes) {
   const int node = worker_node();
   for (const auto* start = static_cast<const std::byte*>(address); bytes > 0;) {
-    stretch* last = pending_count_ > 0 ? &pending_[pending_count_ - 1] : nullptr;
+    read_range* last = pending_count_ > 0 ? &pending_[pending_count_ - 1] : nullptr;
     if (last == nullptr || last->start + last->bytes != start || last->worker_node != node ||
         last->bytes == longest_stretch) {
       if (pending_count_ == (calm_ >= enough_calm ? batch : enough_calm + 1)) settle();
@@ -68,14 +68,14 @@ void meter::locate(std::span<const void*> addresses, std::span<int> nodes) {
 }
 
 void meter::settle() {
-  const std::span<const stretch> reads(pending_.data(), std::exchange(pending_count_, 0));
+  const std::span<const read_range> reads(pending_.data(), std::exchange(pending_count_, 0));
   if (reads.empty()) return;
   const std::size_t each = calm_ >= enough_calm ? 1 : probes;
   std::array<const void*, batch * probes> addresses;
   std::array<int, batch * probes> nodes;
   for (std::size_t i = 0; i < reads.size() * each; ++i) {
     // Random places let no regular pattern of pages hide, and the two ends catch a border.
-    const stretch& read = reads[i / each];
+    const read_range& read = reads[i / each];
     random_ = (random_ * 1664525U) + 1013904223U;
     const std::size_t end = i % each == 2 ? 0 : read.bytes - 1;
     addresses[i] = read.start + (i % each < 2 ? (random_ * std::uint64_t{read.bytes}) >> 32U : end);
@@ -94,7 +94,7 @@ void meter::settle() {
   }
 }
 
-void meter::settle_page_by_page(const stretch& read) {
+void meter::settle_page_by_page(const read_range& read) {
   constexpr std::size_t most_pages = (longest_stretch / 4096) + 1;
   std::array<const void*, most_pages> addresses;
   std::array<std::size_t, most_pages> sizes;

@@ -16,9 +16,9 @@ namespace numastream::detail {
 
 /// One seat's record of what it read. Only the thread in that seat writes to it.
 ///
-/// Asking the kernel about every page would be slow. So a stretch of up to 1 MiB is probed
-/// at four pages, and page by page only where those disagree or a recent stretch was mixed. After many
-/// stretches on one node, a single probe is compared with that node.
+/// Asking the kernel about every page would be slow. So a range of up to 1 MiB is probed
+/// at four pages, and page by page only where those disagree or a recent range was mixed. After many
+/// ranges on one node, a single probe is compared with that node.
 class meter {
  public:
   explicit meter(bool simulated) noexcept : simulated_(simulated) {}
@@ -43,7 +43,7 @@ class meter {
   std::map<std::string, std::uint64_t, std::less<>> unknown;
 
  private:
-  struct stretch {
+  struct read_range {
     const std::byte* start;
     std::size_t bytes;
     int worker_node;
@@ -58,18 +58,18 @@ class meter {
   void add(int worker_node, int memory_node, std::size_t bytes);
   void locate(std::span<const void*> addresses, std::span<int> nodes);
   void settle();
-  void settle_page_by_page(const stretch& read);
+  void settle_page_by_page(const read_range& read);
 
   bool simulated_;
   int simulated_node_ = no_node;
   std::string refusal_;
   std::int64_t started_at_ = 0;
   std::uint32_t random_ = 1;
-  int suspicion_ = 1;  // How many more stretches go page by page.
+  int suspicion_ = 1;  // How many more ranges go page by page.
   int last_node_ = no_node;
-  std::size_t calm_ = 0;  // How many stretches in a row were all on that node.
+  std::size_t calm_ = 0;  // How many ranges in a row were all on that node.
   std::size_t pending_count_ = 0;
-  std::array<stretch, batch> pending_{};
+  std::array<read_range, batch> pending_{};
 };
 
 }  // namespace numastream::detail

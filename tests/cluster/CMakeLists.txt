@@ -1,5 +1,5 @@
-# Open MPI is not instrumented, and leaks.
-if(NOT TARGET numastream_mpi OR NUMASTREAM_SANITIZE)
+# ThreadSanitizer cannot see how a prebuilt Open MPI synchronises.
+if(NOT TARGET numastream_mpi OR NUMASTREAM_SANITIZE STREQUAL thread)
   return()
 endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
@@ -24,7 +24,9 @@ foreach(count 1 2 3 5)
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ranks ${count} $<TARGET_FILE:cluster_tests>)
   set_tests_properties(cluster.with_${count}_ranks PROPERTIES TIMEOUT 240 SKIP_RETURN_CODE 77 PROCESSORS ${count})
 endforeach()
+# Three ranks have a first, a middle and a last, and so take every path.
+set_tests_properties(cluster.with_1_ranks cluster.with_2_ranks cluster.with_5_ranks PROPERTIES LABELS unsanitized)
 
 add_test(NAME cluster.users_programs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/programs_test.py)
-set_tests_properties(cluster.users_programs PROPERTIES TIMEOUT 600
+set_tests_properties(cluster.users_programs PROPERTIES TIMEOUT 600 LABELS unsanitized
   ENVIRONMENT "BUILD_FOLDER=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")

@@ -90,6 +90,18 @@ TEST(Files, ThatArePipesAreWrittenByRankZero) {
   EXPECT_TRUE(piped == contents(shared_path("unpiped")));
 }
 
+TEST(Files, AreWrittenFromARoundThatOutgrowsTheBudget) {
+  const ns::executor small({.workers = 1, .memory = 1 << 20});
+  // Each block yields twice the budget, which hardly compresses.
+  const auto expand = [](number x) {
+    return ns::range(x, x + 250'000).map([](number y) { return std::sin(double(y)); });
+  };
+  numbers(3).across(world()).on(small).flat_map(expand).write_stored(shared_path("spilled"), {.compress = true});
+  if (world().rank() != 0) return;
+  numbers(3).flat_map(expand).write_stored(shared_path("unspilled"), {.compress = true});
+  EXPECT_TRUE(contents(shared_path("spilled")) == contents(shared_path("unspilled")));
+}
+
 TEST(Files, LeaveNothingBehindAFailure) {
   const std::string folder = shared_path("failed");
   if (world().rank() == 0) std::filesystem::create_directory(folder);
@@ -106,6 +118,9 @@ TEST(Files, OfTextAreSharedEvenWhenCompressed) {
     EXPECT_EQ(ns::lines(path).across(world()).map(parse).to_vector(), numbers(100'000).to_vector());
     EXPECT_EQ(summed(own), 100'000);
     EXPECT_GT(own, 0);
+    own = 0;
+    EXPECT_EQ(ns::lines(path).map(parse).across(world()).count(), 100'000);
+    EXPECT_EQ(summed(own), 100'000) << "a stage before across() ran on lines that were only skimmed";
     expect_same(ns::lines(path), [&](auto s) { return s.map(parse).collect(fingerprint()); });
   }
 }

@@ -122,6 +122,9 @@ TEST(Misuse, IsRefusedOnEveryRank) {
   const auto nested = [](number) { static_cast<void>(visiting(1, [](number) {}).sum()); };
   EXPECT_THAT([&] { return visiting(100, nested).sum(); }, fails_with("not in a callback"));
   EXPECT_THAT([] { return ns::cluster(MPI_COMM_NULL); }, fails_with("MPI_COMM_NULL"));
+  auto used = visiting(1, [](number) {});
+  static_cast<void>(used.skip(1));
+  EXPECT_THAT([&] { return used.sum(); }, fails_with("used"));
   if (world().size() == 1) return;
   EXPECT_THAT([] { return visiting(10 + world().rank(), [](number) {}).sum(); },
               fails_with("size of the source: 10 on rank 0 and 11 on rank 1"));
@@ -164,6 +167,17 @@ TEST(Report, HasARowForEachRank) {
   EXPECT_EQ(report.ranks().size(), world().size());
   EXPECT_EQ(nlohmann::json::parse(report.to_json())["ranks"].back()["rank"], last_rank());
   EXPECT_THAT((std::ostringstream() << report).str(), HasSubstr(report.ranks().back().host + ":"));
+}
+
+TEST(Progress, IsOnePhaseOfTheRanksOwnShare) {
+  std::atomic<std::uint64_t> own = 0;
+  ns::progress_report last;
+  auto numbers = visiting(100'000, [&](number) { ++own; }).progress([&](const auto& report) { last = report; });
+  EXPECT_EQ(numbers.filter([](number x) { return x % 2 == 0; }).enumerate().count(), 50'000);
+  EXPECT_EQ(last.phase, 1);
+  EXPECT_EQ(last.total, 100'000 / summed(world().executor().layout().workers().size()) *
+                            world().executor().layout().workers().size());
+  EXPECT_EQ(last.done, std::min(own.load(), last.total.value_or(0)));
 }
 
 TEST(Cpus, OfAHostAreDividedAmongItsRanks) {

@@ -4,9 +4,32 @@
 
 #include "support/executors.hpp"
 
+#ifdef NUMASTREAM_ADDRESS_SANITIZER
+#include <sanitizer/lsan_interface.h>
+
+// Open MPI's launcher library leaks on a thread of its own, which never runs our code.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libpmix.so";
+}  // NOLINT(bugprone-reserved-identifier)
+#endif
+
 namespace {
 
 std::string folder = (std::filesystem::temp_directory_path() / "numastream-cluster-XXXXXX").string();
+
+// Open MPI leaks as it starts and as it ends. So leaks are looked for in between, where only the tests run.
+void start_mpi() {
+#ifdef NUMASTREAM_ADDRESS_SANITIZER
+  const __lsan::ScopedDisabler not_ours;
+#endif
+  world();
+}
+
+void look_for_leaks() {
+#ifdef NUMASTREAM_ADDRESS_SANITIZER
+  __lsan_do_leak_check();  // It takes the place of the check at exit.
+#endif
+}
 
 }  // namespace
 
@@ -28,6 +51,7 @@ std::uint64_t summed(std::uint64_t own) {
 }
 
 int main(int argc, char** argv) {
+  start_mpi();
   const bool first = world().rank() == 0;
   if (first && mkdtemp(folder.data()) == nullptr) return 1;
   MPI_Bcast(folder.data(), static_cast<int>(folder.size()), MPI_CHAR, 0, MPI_COMM_WORLD);
@@ -36,5 +60,6 @@ int main(int argc, char** argv) {
   const int status = RUN_ALL_TESTS();
   meet();
   if (first) std::filesystem::remove_all(folder);
+  look_for_leaks();
   return status;
 }

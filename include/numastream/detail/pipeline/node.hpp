@@ -45,10 +45,10 @@ struct shape {
 /// the stream has ended. The law: pushing `[a, b)` and then `[b, c)` equals pushing `[a, c)`.
 /// `account(at, lo, hi)` tells the meter what such a push read. A sequenced node does that itself, as it reads.
 ///
-/// A node that needs rounds has two more members, which the driving thread calls between passes, on every rank.
-/// `round_size()` is the most blocks that it wants in the next round, or `endless`, and is the same on every rank.
-/// `settle(round, positions)` comes before this rank's `positions` of the round are pushed. It either settles its
-/// upstream too, or pushes that with `execute_round` and keeps what comes.
+/// A node that needs rounds, which in one process must be sequenced, has two more members. The driving thread of every
+/// rank calls them between passes. `round_size()` is how many blocks it wishes for in the next round, or `endless`, and
+/// is the same on every rank. `settle(round, positions)` comes before this rank's `positions` of the round are pushed.
+/// It either settles its upstream too, or pushes that with `execute_round` and keeps what comes.
 template <class N>
 concept node = requires(N node, const run& owner, const block& at, std::size_t position) {
   typename N::output::reference;

@@ -35,8 +35,8 @@ NUMASTREAM_INLINE inline kinded_sink<Kind, Function> as_kind(Function function) 
 
 /// A sink with a faster way to take a burst: the elements of positions `[lo, hi)`, at most one each.
 ///
-/// `burst(lo, hi, loop)` calls `loop(near, from, to)` over that stretch, in one part or several. `near` is a sink whose
-/// state is in locals and which has room for them all, so that the loop checks nothing and may vectorise.
+/// `burst(lo, hi, loop)` calls `loop(near, from, to)` over those positions, in one part or several. `near` is a sink
+/// whose state is in locals and which has room for them all, so that the loop checks nothing and may vectorise.
 template <class Function, class Burst>
 struct burst_sink : Function {
   Burst burst;

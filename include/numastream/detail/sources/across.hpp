@@ -6,20 +6,23 @@
 
 namespace numastream::detail {
 
-/// True if a stage of the pipeline runs all that is before it, and is then a source.
+/// The nearest node that does not simply push its upstream: a source, or a barrier.
 template <node Node>
-consteval bool has_barrier() {
-  if constexpr (requires(Node& node) { []<class Upstream>(stage<Upstream>& /*base*/) {}(node); }) {
-    return has_barrier<decltype(Node::upstream)>();
+auto& origin_of(Node& last) noexcept {
+  if constexpr (requires { []<class Upstream>(stage<Upstream>& /*base*/) {}(last); }) {
+    return origin_of(last.upstream);
   } else {
-    return requires(Node& node) { node.upstream; };
+    return last;
   }
 }
+
+template <class Node>
+concept has_barrier = requires(Node& last) { origin_of(last).upstream; };
 
 /// Marks the source that ranks share. Every rank builds and opens the whole pipeline, and pushes only its own blocks.
 template <node Source>
 struct across_node : stage<Source> {
-  static_assert(!Source::shape.sequenced && !Source::shape.across_ranks && !has_barrier<Source>(),
+  static_assert(!Source::shape.sequenced && !Source::shape.across_ranks && !has_barrier<Source>,
                 "numastream: ranks cannot share this stream, because it must be read from its start. Call across() "
                 "directly on a source that can be entered anywhere: a range, an array, a stored collection or lines");
   static constexpr detail::shape shape =
@@ -27,7 +30,9 @@ struct across_node : stage<Source> {
 
   void settle(rounds& round, interval /*positions*/) {
     if constexpr (shape.reads_block) {
-      round.skim_with([this](const block& at) { return push_block(*this, at, [](auto&& /*item*/) { return true; }); });
+      round.skim_with([this](const block& at) {
+        return push_block(origin_of(this->upstream), at, [](auto&& /*item*/) { return true; });
+      });
     }
   }
 

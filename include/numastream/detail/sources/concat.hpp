@@ -57,8 +57,7 @@ template <node First, node Second>
 struct concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = First::shape.one_each && Second::shape.one_each,
                                        .at_most_one = First::shape.at_most_one && Second::shape.at_most_one,
-                                       .is_watched = First::shape.is_watched || Second::shape.is_watched,
-                                       .needs_rounds = First::shape.needs_rounds || Second::shape.needs_rounds};
+                                       .is_watched = First::shape.is_watched || Second::shape.is_watched};
 
   extent open(const run& owner) {
     const extent a = this->first.open(owner);
@@ -79,16 +78,6 @@ struct concat_node : concat_base<First, Second> {
     const std::size_t split = this->first_size;
     if (lo < split) this->first.account(at, lo, std::min(hi, split));
     if (hi > split) this->second.account(at, std::max(lo, split) - split, hi - split);
-  }
-
-  [[nodiscard]] std::size_t round_size() const {
-    return std::min(detail::round_size(this->first), detail::round_size(this->second));
-  }
-  void settle(rounds& round, interval positions) {
-    const std::size_t split = this->first_size;
-    const interval later = positions.within({split, endless});
-    detail::settle(this->first, round, positions.within({0, split}));
-    detail::settle(this->second, round, {later.lo - split, later.hi - split});
   }
 
   template <class Sink>

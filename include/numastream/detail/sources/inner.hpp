@@ -38,7 +38,7 @@ NUMASTREAM_INLINE inline bool push_inner_step(Inner& inner, const block& at, std
 }
 
 template <node Inner, class Sink>
-  requires(!Inner::shape.needs_own_blocks() && !Inner::shape.needs_rounds)
+  requires(!Inner::shape.needs_own_blocks())
 NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, const run& /*owner*/, const block& at,
                                          Sink& sink) {
   for (std::size_t done = 0;;) {
@@ -51,7 +51,7 @@ NUMASTREAM_INLINE inline bool push_inner(Inner& inner, const extent& positions, 
 }
 
 template <node Inner, class Sink>
-  requires(Inner::shape.needs_own_blocks() || Inner::shape.needs_rounds)
+  requires(Inner::shape.needs_own_blocks())
 bool push_inner(Inner& inner, const extent& positions, const run& owner, const block& outer, Sink& sink) {
   // The inner stream also returns false at its own end, which does not end the outer one.
   bool open = true;

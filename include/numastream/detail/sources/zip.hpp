@@ -11,8 +11,6 @@ namespace numastream::detail {
 template <node First, node Second>
 struct zip_node : stage<First> {
   using output = paired<typename First::output, typename Second::output>;
-  static constexpr detail::shape shape =
-      First::shape.with(&detail::shape::needs_rounds, First::shape.needs_rounds || Second::shape.needs_rounds);
 
   extent open(const run& owner) {
     extent positions = this->upstream.open(owner);
@@ -30,14 +28,6 @@ struct zip_node : stage<First> {
   void account(const block& at, std::size_t lo, std::size_t hi) {
     this->upstream.account(at, lo, hi);
     second.account(at, lo, hi);
-  }
-
-  [[nodiscard]] std::size_t round_size() const {
-    return std::min(detail::round_size(this->upstream), detail::round_size(second));
-  }
-  void settle(rounds& round, interval positions) {
-    detail::settle(this->upstream, round, positions);
-    detail::settle(second, round, positions);
   }
 
   template <class Sink>

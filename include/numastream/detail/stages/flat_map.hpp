@@ -46,7 +46,7 @@ struct flat_map_node : stage<Upstream> {
         const extent positions = inner.open(inner_run);
         constexpr detail::shape inner_shape = types::inner_node::shape;
         if constexpr (sink_kind_of<Near> == sink_kind::vector && inner_shape.at_most_one &&
-                      !inner_shape.needs_own_blocks() && !inner_shape.needs_rounds) {
+                      !inner_shape.needs_own_blocks()) {
           if (positions.size < short_inner) [[likely]]
             return inner.push(at, 0, positions.size, near);
         }

@@ -17,8 +17,7 @@ namespace numastream::detail {
 /// True if a few elements' inner streams can all be made at once, and then cut anywhere.
 template <class Upstream, class Function>
 concept spreadable =
-    flattening<Function, typename Upstream::output>::inner_node::shape.indexed() &&
-    !flattening<Function, typename Upstream::output>::inner_node::shape.needs_rounds && Upstream::shape.at_most_one &&
+    flattening<Function, typename Upstream::output>::inner_node::shape.indexed() && Upstream::shape.at_most_one &&
     !Upstream::shape.sequenced && (best_hold<typename Upstream::output>() <= hold::by_value);
 
 /// True if nobody could tell that they were: the ranges are there already, and no callback makes or reads them.

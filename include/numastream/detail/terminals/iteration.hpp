@@ -72,7 +72,7 @@ class iteration {
   using held_type = typename gate_node<Node, rule>::held_type;
   using item = acted_on<typename Node::output>;
 
-  struct stretch {
+  struct piece {
     held_type* held = nullptr;
     std::size_t lo = 0;
     std::size_t hi = 0;
@@ -84,7 +84,7 @@ class iteration {
   }
 
   /// Some more elements, or none at the end. They are few, so that a stop is noticed soon.
-  stretch next() {
+  piece next() {
     while (given_ == batch_.size || !batch_.at->wanted()) {
       batch_ = {};
       given_ = 0;
@@ -162,7 +162,7 @@ class stream_iterator {
 
  private:
   std::shared_ptr<iteration<Node>> run_;
-  typename iteration<Node>::stretch left_;
+  typename iteration<Node>::piece left_;
   pointer current_ = nullptr;
 };
 
