@@ -120,9 +120,9 @@ class grouped_map {
     }
     const std::uint64_t hash = detail::hash_key(key);
     const auto hash_at = [&](std::size_t i) { return detail::hash_key(entries_[i].first); };
-    const detail::lazy_indexes::partition& part = indexes_.partition_for(hash, size(), is_in_hash_order_, hash_at);
-    const std::uint32_t found = part.index.find(hash, [&](std::size_t i) { return is_at(part.start + i); });
-    return found == detail::key_index::absent ? size() : part.start + found;
+    const detail::key_index& index = indexes_.index_for(hash, size(), is_in_hash_order_, hash_at);
+    const std::size_t* const found = index.find(detail::index_hash(hash), is_at);
+    return found != nullptr ? *found : size();
   }
 
   [[nodiscard]] std::size_t checked_position_of(lookup key) const {

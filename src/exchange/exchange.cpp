@@ -17,7 +17,8 @@ std::size_t merged_bytes_for(const memory_share& share, const run& owner) {
   return share.at_most(std::size_t{16} << 20U, 16 * owner.seats());
 }
 
-void prefetch(const page& next, std::size_t partition) {
+// Inlined, because GCC drops a call to a function that only prefetches.
+NUMASTREAM_INLINE inline void prefetch(const page& next, std::size_t partition) {
   if (next.file) return;
   const auto [lo, hi] = next.bounds_of(partition);
   const auto address = [&](std::size_t place) {
@@ -25,7 +26,7 @@ void prefetch(const page& next, std::size_t partition) {
                           : next.memory.get() + place;
   };
   const std::byte* const start = address(lo);
-  const std::ptrdiff_t length = std::min<std::ptrdiff_t>(address(hi) - start, 2048);
+  const std::ptrdiff_t length = std::min<std::ptrdiff_t>(address(hi) - start, 768);
   for (std::ptrdiff_t offset = 0; offset < length; offset += 64) __builtin_prefetch(start + offset);
 }
 
@@ -79,10 +80,9 @@ void exchange::for_each_partition(function_ref<void(std::size_t, std::size_t)> t
 }
 
 void exchange::read(std::size_t partition, page_reader& reader, function_ref<void(item_span)> visit) const {
-  // A partition's pieces are too short for the processor to see them coming.
-  constexpr std::size_t ahead = 2;
   for (std::size_t index = 0; index < gathered_.size(); ++index) {
-    if (index + ahead < gathered_.size()) prefetch(*gathered_[index + ahead], partition);
+    // The processor sees a piece coming only once it has read some of it.
+    if (index + 1 < gathered_.size()) prefetch(*gathered_[index + 1], partition);
     if (gathered_[index]->file) owner().stop()();
     reader.read(*gathered_[index], partition, kinds(), visit);
   }

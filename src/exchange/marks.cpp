@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
 
 #include "numastream/detail/schedule/rank_link.hpp"
@@ -29,32 +28,32 @@ marks::marks(std::size_t blocks, memory_share& share, const run& owner)
   places_.emplace(page_store::description{kinds, "distinct"}, per_rank * ranks, share, owner);
 }
 
-std::size_t marks::deliver() {
+void marks::mark(std::span<const std::uint64_t> places, std::size_t seat) {
+  const writer::handle out(writers_.of(seat, *places_, seat, std::size_t{0}, by_block{shift_}));
+  for (const std::uint64_t place : places) out.add_made([place] { return place; });
+}
+
+void marks::deliver() {
   finish_writers(writers_, places_->owner());
   places_->deliver();
   std::size_t size = 0;
   for (const marked_block& each : blocks_) size += sizeof each + (each.size / 8);
   require_room(size, "distinct");
   charge_.set(size);
-  std::atomic<std::size_t> total = 0;
   places_->for_each_partition([&](std::size_t partition, std::size_t /*seat*/) {
     const std::size_t first = (partition << shift_) - first_slot_;
     for (std::size_t block = first; block < std::min(first + (std::size_t{1} << shift_), blocks_.size()); ++block) {
       blocks_[block].bits.resize((blocks_[block].size / 64) + 1);
     }
     page_reader reader;
-    std::size_t count = 0;
     places_->read(partition, reader, [&, own = blocks_.data(), base = first_place_of(0)](item_span places) {
       for (const std::uint64_t place : places.as<std::uint64_t>()) {
         const std::uint64_t element = place & ((std::uint64_t{1} << element_bits) - 1);
         own[(place - base) >> element_bits].bits[element / 64] |= std::uint64_t{1} << (element % 64);
       }
-      count += places.size;
     });
-    total += count;
   });
   places_.reset();
-  return total;
 }
 
 std::size_t marks::list(std::size_t block, std::size_t lo, std::size_t hi, std::uint16_t* out) const noexcept {

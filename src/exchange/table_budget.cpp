@@ -5,21 +5,10 @@
 #include "numastream/detail/schedule/run.hpp"
 
 namespace numastream::detail {
-namespace {
-
-// However often they are split, keys with one hash stay together.
-bool can_split(const key_index& keys) {
-  for (std::size_t number = 1; number < keys.size(); ++number) {
-    if (keys.hash_of(number) >> 12U != keys.hash_of(0) >> 12U) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 table_budget::shared::shared(memory_share& stage, const run& owner) : share(stage), workers(owner.seats()) {}
 
-bool table_budget::look(const key_index& keys, std::size_t own_bytes, function_ref<std::size_t()> weigh) {
+bool table_budget::look(std::size_t own_bytes, function_ref<std::size_t()> weigh, function_ref<bool()> can_be_split) {
   // A table takes up to three times its size while it grows, and the pages being read may take half the budget.
   const auto fits = [&] {
     const std::size_t size = own_bytes + contents_;
@@ -30,7 +19,7 @@ bool table_budget::look(const key_index& keys, std::size_t own_bytes, function_r
   charge_.set(size + (own_bytes / 2));
   next_look_ = size + (size / 4) + first_look;
   if (fits()) return true;
-  if (!is_overdrawn_ && can_split(keys)) return false;
+  if (!is_overdrawn_ && can_be_split()) return false;
   is_overdrawn_ = true;
   if (!overdraft_ && !all_.share.allows(2 * all_.share.used())) overdraft_.lock();
   require_room(own_bytes + (contents_ / 4), "one key's group");

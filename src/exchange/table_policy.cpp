@@ -13,15 +13,11 @@ constexpr std::size_t positions_between_trials = std::size_t{1} << 21U;
 
 }  // namespace
 
-table_policy::table_policy(std::size_t entry_bytes, bool for_few_keys, bool counts_from_start) noexcept
-    : for_few_keys_(for_few_keys),
-      counts_from_start_(counts_from_start),
-      capacity_(std::max(cache_bytes / entry_bytes, 4 * most_ordered_keys)) {
-  restart();
-}
+table_policy::table_policy(std::size_t entry_bytes, bool for_few_keys) noexcept
+    : for_few_keys_(for_few_keys), capacity_(std::max(cache_bytes / entry_bytes, 4 * most_ordered_keys)) {}
 
 void table_policy::restart() noexcept {
-  mode_ = counts_from_start_ ? mode::growing : mode::uncounted;
+  mode_ = mode::growing;
   hits_ = misses_ = bypassed_positions_ = 0;
 }
 
@@ -38,7 +34,6 @@ table_policy::verdict table_policy::on_miss(std::size_t table_size) noexcept {
   const std::size_t hits = std::exchange(hits_, 0);
   const std::size_t lookups = hits + std::exchange(misses_, 0);
   const mode before = std::exchange(mode_, mode::growing);
-  if (before == mode::uncounted && !for_few_keys_) return verdict::insert;
   if (before == mode::growing && table_size < capacity_) {
     // Of evenly spread keys, the share that hit is the share that the table held.
     const bool may_all_fit = 2 * capacity_ * hits >= (table_size - (misses_per_review / 2)) * lookups;

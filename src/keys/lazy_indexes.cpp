@@ -13,11 +13,11 @@ namespace numastream::detail {
 lazy_indexes::~lazy_indexes() {
   const std::unique_ptr<partitions> all(partitions_.load());
   if (!all) return;
-  for (const std::atomic<partition*>& each : *all) delete each.load();
+  for (const std::atomic<key_index*>& each : *all) delete each.load();
 }
 
-const lazy_indexes::partition& lazy_indexes::partition_for(std::uint64_t hash, std::size_t size, bool in_hash_order,
-                                                           function_ref<std::uint64_t(std::size_t)> hash_at) const {
+const key_index& lazy_indexes::index_for(std::uint64_t hash, std::size_t size, bool in_hash_order,
+                                         function_ref<std::uint64_t(std::size_t)> hash_at) const {
   constexpr std::size_t keys_per_partition = 32768;
   const std::size_t count = in_hash_order ? std::bit_floor((size / keys_per_partition) | 1U) : 1;
   const std::size_t wanted = partition_of(hash, count);
@@ -28,11 +28,12 @@ const lazy_indexes::partition& lazy_indexes::partition_for(std::uint64_t hash, s
       const auto is_before = [&](std::size_t position) { return partition_of(hash_at(position), count) < index; };
       return static_cast<std::size_t>(std::ranges::partition_point(positions, is_before) - positions.begin());
     };
-    partition made{.start = start_of(wanted), .index = {}};
+    const std::size_t start = start_of(wanted);
     const std::size_t end = start_of(wanted + 1);
-    made.index.clear(static_cast<unsigned>(std::countr_zero(count)));
-    made.index.reserve(end - made.start);
-    for (std::size_t position = made.start; position < end; ++position) made.index.add(hash_at(position));
+    key_index made(0);
+    made.share_bits(static_cast<unsigned>(std::countr_zero(count)));
+    made.reserve(end - start);
+    for (std::size_t position = start; position < end; ++position) made.add(index_hash(hash_at(position)), position);
     return made;
   });
 }

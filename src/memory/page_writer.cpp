@@ -31,7 +31,9 @@ page_builder::~page_builder() { type_.destroy(start_, static_cast<std::size_t>(n
 
 void page_builder::make_room(std::size_t count, std::size_t text_size) {
   close();
-  const std::size_t capacity = std::max(count, page_bytes_ / type_.size);
+  // Were pages a power of two apart, the pieces of one partition would compete for one bank of memory and of each
+  // cache.
+  const std::size_t capacity = std::max(count, page_bytes_ / 64 * (buffers_ ? 61 : 64) / type_.size);
   std::span<std::byte> room;
   if (buffers_) {
     text_room_ = has_text_ ? (std::max(page_bytes_, text_size) + 63) / 64 * 64 : 0;
@@ -62,7 +64,7 @@ void page_builder::close() {
 void page_builder::build_page(std::size_t count) {
   const std::size_t size = (count * type_.size) + text_bytes_;
   auto made = std::make_unique<page>();
-  made->order.origin = origin_;
+  made->order.origin = origin();
   made->size = count;
   made->length = size + owned_bytes_;
   if (buffers_) arena_.room(size, type_.alignment);

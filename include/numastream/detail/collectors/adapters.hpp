@@ -45,8 +45,12 @@ template <fold Downstream>
 struct tallying_fold : delegating_fold<Downstream> {
   using delegating_fold<Downstream>::delegating_fold;
   using delegating_fold<Downstream>::merge;
+  static constexpr bool has_adder = detail::has_adder<Downstream>;
   static constexpr bool tally_is_unbounded = requires { requires Downstream::tally_is_unbounded; };
 
+  NUMASTREAM_INLINE bool with_adder(state_of<Downstream>& so_far, const auto& loop) const {
+    return this->downstream.with_adder(so_far, loop);
+  }
   [[nodiscard]] auto start_tally() const
     requires requires(const Downstream& other) { other.start_tally(); }
   {

@@ -32,6 +32,11 @@ using result_of = decltype(std::declval<const F&>().finish(std::declval<state_of
 template <class F>
 concept shares_state = F::shares_state;
 
+/// A fold that prepares for a loop over the stream. `with_adder(state, loop)` calls `loop` with what stands for the
+/// state in `add`.
+template <class F>
+concept has_adder = F::has_adder;
+
 /// A fold whose states are costly to start or to merge asks for fewer blocks of an input that is wanted in any order.
 template <class F>
 std::size_t smallest_block_for(const F& fold, std::size_t size, const run& owner) {

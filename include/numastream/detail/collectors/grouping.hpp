@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <concepts>
 #include "numastream/detail/collectors/shared_groups.hpp"
 #include "numastream/detail/pipeline/kept_key.hpp"
 
@@ -22,15 +23,14 @@ struct grouping_state {
   grouping_state() noexcept {}  // NOLINT(modernize-use-equals-default): as an aggregate it would spill by its fields.
 
   template <class Found>
-  void add_group(Found&& key, std::uint64_t hash, group_state&& state) {
+  group_state& add_group(Found&& key, std::uint64_t hash, group_state&& state) {
     note_kept(32 + sizeof(K) + sizeof(state));
-    table.keys.add(std::forward<Found>(key), hash);
-    table.groups.push_back({unknown_place, std::move(state)});
+    return table.add(std::forward<Found>(key), hash, {std::move(state)}).state;
   }
 
   template <bool Hooks, bool BySize>
   [[nodiscard]] std::size_t owned_bytes() const {
-    return table.size_in_bytes() + table.template contents_bytes<Hooks, BySize>();
+    return table.size_in_bytes() + contents_bytes<Hooks, BySize>(table);
   }
 
   template <class Archive>
@@ -44,14 +44,17 @@ struct grouping_state {
         const std::uint64_t hash = detail::hash_key(key);
         add_group(std::move(key), hash, detail::take<group_state>(archive.visit.in));
       } else {
-        archive(static_cast<const K&>(table.keys.take(number)), table.groups[number].state);
+        archive(table.entries()[number].key, table.entries()[number].value.state);
       }
     }
   }
 
   worker_groups<K, Fold, Unique>* worker = nullptr;
   shared_groups<K, Fold, Unique>* shared = nullptr;
-  group_table<K, group_state> table;
+  struct inner_group {
+    group_state state;
+  };
+  key_table<K, inner_group> table;
 };
 
 template <class K, fold Fold, bool Unique>
@@ -70,6 +73,7 @@ struct grouping_fold {
   using result = grouped_map<key_type, result_of<group_fold>>;
   static constexpr bool exact = false;  // The order of groups would differ.
   static constexpr bool shares_state = true;
+  static constexpr bool has_adder = true;
 
   // A table that lasts for one block pays again for each key that it meets.
   [[nodiscard]] static std::size_t smallest_block(std::size_t size, const run& /*owner*/) noexcept {
@@ -77,23 +81,32 @@ struct grouping_fold {
   }
   [[nodiscard]] static state start() noexcept { return {}; }
 
-  NUMASTREAM_INLINE void add(state& groups, typename E::reference item) const {
-    if (groups.worker != nullptr) [[likely]] {
-      groups.worker->add(detail::call(key_of, item), static_cast<typename E::reference>(item));
-    } else {
-      add_to_table(groups, static_cast<typename E::reference>(item));
+  /// For a loop over the stream itself.
+  NUMASTREAM_INLINE static bool with_adder(state& groups, const auto& loop) { return groups.worker->with_adder(loop); }
+  template <class Adder>
+    requires(!std::same_as<std::remove_const_t<Adder>, state>)
+  NUMASTREAM_INLINE void add(Adder& adder, typename E::reference item) const {
+    adder(detail::call(key_of, item), static_cast<typename E::reference>(item));
+  }
+
+  void add(state& groups, typename E::reference item) const {
+    if (groups.worker != nullptr) {
+      return groups.worker->add(detail::call(key_of, item), static_cast<typename E::reference>(item));
     }
+    auto&& key = detail::call(key_of, item);
+    const std::uint64_t hash = detail::hash_key(key);
+    auto* found = find(groups, key, hash);
+    if (found == nullptr) found = &groups.add_group(std::forward<decltype(key)>(key), hash, rules.start());
+    rules.downstream.add(*found, static_cast<typename E::reference>(item));
   }
 
   void merge(state& earlier, state&& later) const {
-    for (std::size_t number = 0; number < later.table.size(); ++number) {
-      auto&& key = later.table.keys.take(number);
-      const std::uint64_t hash = later.table.keys.index().hash_of(number);
-      auto& added = later.table.groups[number].state;
+    for (auto& [key, added] : later.table.entries()) {
+      const std::uint64_t hash = detail::hash_key(key);
       if (auto* const found = find(earlier, key, hash)) {
-        rules.merge(*found, std::move(added));
+        rules.merge(*found, std::move(added.state));
       } else {
-        earlier.add_group(std::move(key), hash, std::move(added));  // NOLINT(bugprone-move-forwarding-reference)
+        earlier.add_group(std::move(key), hash, std::move(added.state));
       }
     }
   }
@@ -102,8 +115,8 @@ struct grouping_fold {
     if (groups.shared != nullptr) return groups.shared->finish();
     using pair = typename result::value_type;
     return result(heap_array<pair>(groups.table.size(), [&](std::size_t number) {
-      return pair(groups.table.keys.take(number),
-                  rules.downstream.finish(std::move(groups.table.groups[number].state), owner));
+      auto& each = groups.table.entries()[number];
+      return pair(std::move(each.key), rules.downstream.finish(std::move(each.value.state), owner));
     }));
   }
 
@@ -119,26 +132,10 @@ struct grouping_fold {
   static void attach(state& groups, shared_state& all) noexcept { groups.shared = &static_cast<shared&>(all); }
 
   NUMASTREAM_INLINE state_of<group_fold>* find(state& groups, const auto& key, std::uint64_t hash) const {
-    const std::uint32_t number = groups.table.keys.find(key, hash);
-    if (number == key_index::absent) return nullptr;
+    auto* const found = groups.table.find(key, hash);
+    if (found == nullptr) return nullptr;
     if constexpr (Unique::value) rules.refuse_duplicate(key);
-    return &groups.table.groups[number].state;
-  }
-
-  // By value where it can, so that the loop over a whole stream need not keep each element in memory.
-  using passed =
-      std::conditional_t<std::is_scalar_v<typename E::value> && std::is_rvalue_reference_v<typename E::reference>,
-                         typename E::value, typename E::reference>;
-
-  [[gnu::noinline]] void add_to_table(state& groups, passed item) const {
-    auto&& key = detail::call(key_of, item);
-    const std::uint64_t hash = detail::hash_key(key);
-    auto* found = find(groups, key, hash);
-    if (found == nullptr) {
-      groups.add_group(std::forward<decltype(key)>(key), hash, rules.start());
-      found = &groups.table.groups.back().state;
-    }
-    rules.downstream.add(*found, static_cast<typename E::reference>(item));
+    return &found->state;
   }
 
   Key key_of;

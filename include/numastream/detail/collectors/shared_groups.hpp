@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <functional>
 #include "numastream/detail/collectors/shared_states.hpp"
 #include "numastream/detail/collectors/worker_groups.hpp"
 #include "numastream/detail/exchange/round_size.hpp"
@@ -46,7 +47,12 @@ class shared_groups : public shared_state {
     const std::size_t length = groups_.length();
     const std::size_t usual = usual_round_bytes(share_, owner_);
     if (!keeps_elements<state_of<Fold>> && length >= std::max(usual / 2, next_fold_at_)) {
-      if (groups_.is_repetitive()) groups_.fold_and_keep([](auto&&... /*table*/) {});
+      if (groups_.is_repetitive()) {
+        groups_.fold_again([&](auto& table, std::size_t /*partition*/, std::size_t seat) {
+          auto& out = groups_.writers_of(seat);
+          out.take_groups(table, out.folded);
+        });
+      }
       // States that only grow, as sets do, would be rewritten again and again.
       const bool stays_large = worker::owns_memory && groups_.length() > std::max(length / 2, usual / 2);
       next_fold_at_ = (stays_large ? 16 : 2) * groups_.length();
@@ -85,20 +91,18 @@ class shared_groups : public shared_state {
     staging<pair, PairsTravel> pairs(owner_);
     staging<std::uint64_t, PairsTravel> firsts(owner_);  // Of the same groups, while there are few.
     std::atomic<std::size_t> count = 0;
-    per_seat<std::vector<std::uint32_t>> scratch(owner_);
     groups_.fold([&](auto& table, std::size_t partition, std::size_t seat) {
-      const std::span<const std::uint32_t> order = in_hash_order(table, scratch[seat]);
-      if ((count += order.size()) <= most_ordered_keys) {
-        firsts.writer_of(seat).restart_at(partition);
-        for (const std::size_t number : order) firsts.writer_of(seat).add(table.groups[number].first);
-      }
+      auto* const firsts_out = (count += table.size()) <= most_ordered_keys ? &firsts.writer_of(seat) : nullptr;
+      if (firsts_out != nullptr) firsts_out->restart_at(partition);
       auto& out = pairs.writer_of(seat);
       out.restart_at(partition);
-      for (const std::size_t number : order) {
+      // That order is the same for any number of partitions.
+      table.drain_in_hash_order(breaks_tie, [&]<class Key>(Key&& key, auto& group) NUMASTREAM_INLINE {
+        if (firsts_out != nullptr) firsts_out->add(group.first);
         out.add_made([&]() NUMASTREAM_INLINE {
-          return pair(table.keys.take(number), rules_.downstream.finish(std::move(table.groups[number].state), owner_));
+          return pair(std::forward<Key>(key), rules_.downstream.finish(std::move(group.state), owner_));
         });
-      }
+      });
     });
     pairs.seal();
     firsts.seal();
@@ -113,22 +117,14 @@ class shared_groups : public shared_state {
   }
 
  private:
-  // That order is the same for any number of partitions. Keys with one hash are as they arrived, unless timing decided
-  // that.
-  static std::span<const std::uint32_t> in_hash_order(auto& table, std::vector<std::uint32_t>& scratch) {
-    const key_index& index = table.keys.index();
-    const std::span<std::uint32_t> order = index.in_hash_order(scratch);
-    if constexpr (is_exact && !integer_key<K>) {
-      const auto is_misplaced = [&](std::size_t at) {
-        return index.hash_of(order[at]) == index.hash_of(order[at - 1]) &&
-               detail::sorts_before(table.keys.stored()[order[at]], table.keys.stored()[order[at - 1]]);
-      };
-      for (std::size_t i = 1; i < order.size(); ++i) {
-        for (std::size_t at = i; at > 0 && is_misplaced(at); --at) std::swap(order[at], order[at - 1]);
-      }
+  // Keys with one hash stay as they arrived, unless timing decided that.
+  static constexpr auto breaks_tie = [](const auto& a, const auto& b) {
+    if constexpr (is_exact) {
+      return detail::sorts_before(a.key, b.key);
+    } else {
+      return std::less()(&a, &b);
     }
-    return order;
-  }
+  };
 
   const rules& rules_;
   const run& owner_;

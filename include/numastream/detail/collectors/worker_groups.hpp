@@ -48,10 +48,13 @@ class worker_groups {
 
  public:
   using all_groups = aggregation<K, rules>;
+  using direct_writer_type =
+      std::conditional_t<defers_add<Fold>, typename all_groups::value_writer, typename all_groups::state_writer>;
   static constexpr bool owns_memory = !std::is_trivially_destructible_v<K> || !std::is_trivially_destructible_v<state>;
 
   worker_groups(const rules& how, bool is_order_free, memory_share& share, const run& owner)
-      : policy_(entry_bytes, keeps_elements<state>, !is_order_free),
+      : policy_(entry_bytes, keeps_elements<state>),
+        table_(all_groups::make_table(how, density::sparse)),
         rules_(how),
         is_order_free_(is_order_free),
         share_(share),
@@ -78,28 +81,56 @@ class worker_groups {
 
   template <class Key, class Item>
   NUMASTREAM_INLINE void add(Key&& key, Item&& item) {
-    if (state* const found = state_for(std::forward<Key>(key))) [[likely]] {
-      if constexpr (std::is_trivially_destructible_v<state>) {
-        rules_.downstream.add(*found, std::forward<Item>(item));
-      } else {
-        // The library's containers report their growth. A user's own state is taken to keep the element.
-        const std::size_t before = kept_bytes - sizeof item - detail::heap_bytes<false, true>(item);
-        rules_.downstream.add(*found, std::forward<Item>(item));
-        unweighed_ += kept_bytes - before;
-      }
-      if constexpr (owns_memory) {
-        if (unweighed_ > weighing_interval_) [[unlikely]]
-          weigh();
-      }
+    state* const found = state_for(std::forward<Key>(key));
+    // NOLINTNEXTLINE(bugprone-use-after-move): a key that has no state has not been taken.
+    if (found == nullptr) return send(direct_writer(), std::forward<Key>(key), std::forward<Item>(item));
+    if constexpr (std::is_trivially_destructible_v<state>) {
+      rules_.downstream.add(*found, std::forward<Item>(item));
     } else {
-      send(std::forward<Key>(key), std::forward<Item>(item));  // NOLINT(bugprone-use-after-move): it was not taken.
+      // The library's containers report their growth. A user's own state is taken to keep the element.
+      const std::size_t before = kept_bytes - sizeof item - detail::heap_bytes<false, true>(item);
+      rules_.downstream.add(*found, std::forward<Item>(item));
+      unweighed_ += kept_bytes - before;
+    }
+    if constexpr (owns_memory) {
+      if (unweighed_ > weighing_interval_) [[unlikely]]
+        weigh();
+    }
+  }
+
+  /// Returns `loop(adder)`, where `adder(key, element)` does what `add` does. With integer keys and plain states that
+  /// is so few instructions that it pays to have a loop for each mode, with its state in registers.
+  template <class Loop>
+  NUMASTREAM_INLINE bool with_adder(const Loop& loop) {
+    if constexpr (!fits_in_slots<K, group<state>> || Unique) {
+      return loop([this]<class Key, class Item>(Key&& key, Item&& item)
+                      NUMASTREAM_INLINE { add(std::forward<Key>(key), std::forward<Item>(item)); });
+    } else if (policy_.is_bypassed()) {
+      typename direct_writer_type::handle out(direct_writer());
+      return loop([&]<class Item>(K key, Item&& item) NUMASTREAM_INLINE { send(out, key, std::forward<Item>(item)); });
+    } else {
+      auto search = table_.search_quickly();
+      std::size_t hits = 0;
+      const bool more = loop([&, &fold = rules_.downstream]<class Item>(K key, Item&& item) NUMASTREAM_INLINE {
+        if (group<state>* const found = search(detail::hash_key(key))) [[likely]] {
+          ++hits;
+          return fold.add(found->state, std::forward<Item>(item));
+        }
+        policy_.note_hits(std::exchange(hits, 0));
+        add_slowly(key, std::forward<Item>(item));
+        search = table_.search_quickly();
+      });
+      policy_.note_hits(hits);
+      return more;
     }
   }
 
   /// Moves the table's groups into the exchange.
   void flush(typename all_groups::writers& out) {
-    if (table_.size() > 0) out.take_groups(table_);
-    table_.clear();
+    if (table_.size() > 0) {
+      out.values.close();
+      out.take_groups(table_, out.states);
+    }
     unweighed_ = 0;
     weighing_interval_ = least_interval;
     charge_.set(table_.size_in_bytes());
@@ -111,19 +142,30 @@ class worker_groups {
 
   void flush() { flush(*out_); }
 
+  direct_writer_type& direct_writer() const noexcept {
+    if constexpr (defers_add<Fold>) {
+      return out_->values;
+    } else {
+      return out_->states;
+    }
+  }
+
+  template <class Item>
+  [[gnu::noinline]] void add_slowly(K key, Item&& item) {
+    add(key, std::forward<Item>(item));
+  }
+
   // Null if the element is to go straight to the exchange.
   template <class Key>
   NUMASTREAM_INLINE state* state_for(Key&& key) {
     if (policy_.is_bypassed()) return nullptr;
     const std::uint64_t hash = detail::hash_key(key);
-    const std::uint32_t number = table_.keys.find(key, hash);
-    if (number == key_index::absent) [[unlikely]] {
-      if constexpr (integer_key<K>) return on_miss(K(key), hash);  // A copy leaves the key in its register.
+    group<state>* const found = table_.find(key, hash);
+    if (found == nullptr) [[unlikely]]
       return on_miss(std::forward<Key>(key), hash);
-    }
     if constexpr (Unique) rules::refuse_duplicate(key);
-    policy_.note_hit();
-    return &table_.groups[number].state;
+    policy_.note_hits(1);
+    return &found->state;
   }
 
   template <class Key>
@@ -135,30 +177,27 @@ class worker_groups {
       if constexpr (defers_add<Fold>) out_->states.close();
       return nullptr;
     }
-    table_.keys.add(std::forward<Key>(key), hash);
-    if constexpr (!std::is_trivially_destructible_v<K>) {
-      unweighed_ += detail::heap_bytes<true, true>(table_.keys.stored().back());
-    }
     if constexpr (sizeof(state) > 256) note_kept(2 * sizeof(state));
-    table_.groups.push_back({next_place_, rules_.start()});
+    group<state>& added = table_.add(std::forward<Key>(key), hash, {next_place_, rules_.start()});
+    if constexpr (!std::is_trivially_destructible_v<K>) {
+      unweighed_ += detail::heap_bytes<true, true>(table_.entries().back().key);
+    }
     // The place stays within its block's, however many keys that has.
     if (static_cast<std::uint32_t>(next_place_ + 1) != 0) ++next_place_;
-    return &table_.groups.back().state;
+    return &added.state;
   }
 
   template <class Key, class Item>
-  NUMASTREAM_INLINE void send(Key&& key, Item&& item) {
-    if constexpr (defers_add<Fold>) {
-      out_->add_value(std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
+  NUMASTREAM_INLINE void send(auto& out, Key&& key, Item&& item) const {
+    all_groups::send(out, std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
+      if constexpr (defers_add<Fold>) {
         return deferred_add<Fold>::value_of(rules_.downstream, std::forward<Item>(item));
-      });
-    } else {
-      out_->add_group(std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
+      } else {
         group<state> alone{unknown_place, rules_.start()};
         rules_.downstream.add(alone.state, std::forward<Item>(item));
         return alone;
-      });
-    }
+      }
+    });
   }
 
   // Only the exchange can spill, so a table whose states have grown is emptied into that.
@@ -166,7 +205,7 @@ class worker_groups {
     constexpr std::size_t usual_growth = std::size_t{2} << 20U;
     const std::size_t growth = is_order_free_ ? share_.at_most(32 * usual_growth, 16 * seats_) : usual_growth;
     const std::size_t as_started = 2 * table_.size() * detail::heap_bytes<true, true>(rules_.start());
-    const std::size_t weight = table_.template contents_bytes<true, true>();
+    const std::size_t weight = contents_bytes<true, true>(table_);
     if (weight > as_started + growth) return flush();
     note_kept(std::min(weight, as_started) / 2);
     charge_.set(table_.size_in_bytes() + weight + (weight / 2));

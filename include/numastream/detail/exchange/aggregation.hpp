@@ -14,7 +14,8 @@
 
 #include <optional>
 #include "numastream/detail/exchange/exchange.hpp"
-#include "numastream/detail/exchange/group_table.hpp"
+#include "numastream/detail/exchange/group.hpp"
+#include "numastream/detail/exchange/record_scatter.hpp"
 #include "numastream/detail/exchange/table_budget.hpp"
 #include "numastream/detail/memory/room_watch.hpp"
 
@@ -42,50 +43,59 @@ class aggregation {
   static constexpr std::size_t split_partitions = 32;
 
   struct by_hash {
-    NUMASTREAM_INLINE std::size_t operator()(const auto& item) const {
-      return partition_of(detail::hash_key(detail::from_page_key(item.key)) << shared_bits, partitions);
-    }
-    unsigned shared_bits;
-    std::size_t partitions;
+    by_hash(const exchange& to, unsigned shared_bits) noexcept
+        : shift(std::min(64 - shared_bits - bits_of(to), 63U)), mask(to.partitions() - 1) {}
+    NUMASTREAM_INLINE std::size_t operator()(const auto& item) const { return (hash_of(item) >> shift) & mask; }
+
+    unsigned shift;
+    std::size_t mask;
   };
 
  public:
-  using table = group_table<K, state>;
+  using table = table_of<K, group<state>>;
   using state_item = keyed<page_key<K>, group<state>>;
   using value_item = keyed<page_key<K>, std::conditional_t<has_values, typename Rules::value, group<state>>>;
+
+  using state_writer = scatter_writer<state_item, by_hash>;
+  using value_writer = scatter_writer<value_item, by_hash>;
+
+  /// Adds a key with what `make()` returns to one of those, or its `handle`. That may take away the element that the
+  /// key refers to.
+  template <class Found, class Make>
+  NUMASTREAM_INLINE static void send(auto& out, Found&& key, const Make& make) {
+    using item = keyed<page_key<K>, decltype(make())>;
+    if constexpr (has_page_text<item>) {
+      out.add_made(detail::as_text(key), [&](page_text copy) NUMASTREAM_INLINE { return item{copy, make()}; });
+    } else {
+      out.add_made([&]() NUMASTREAM_INLINE { return item{to_page_key<K>(std::forward<Found>(key)), make()}; });
+    }
+  }
 
   /// One worker's way into the exchange. Close one writer before using the other, if the order of items matters.
   struct writers {
     writers(exchange& to, std::size_t seat, unsigned shared_bits = 0)
-        : states(to, seat, 0, {shared_bits, to.partitions()}), values(to, seat, 1, {shared_bits, to.partitions()}) {}
+        : states(to, seat, 0, {to, shared_bits}),
+          values(to, seat, 1, {to, shared_bits}),
+          folded(to, seat, 0, {to, shared_bits}) {}
 
-    /// These two add a key with what `make()` returns, which may take away the element that the key refers to.
-    template <class Found, class Make>
-    NUMASTREAM_INLINE void add_group(Found&& key, const Make& make) {
-      add_keyed<state_item>(states, std::forward<Found>(key), make);
-    }
-    template <class Found, class Make>
-    NUMASTREAM_INLINE void add_value(Found&& key, const Make& make) {
-      add_keyed<value_item>(values, std::forward<Found>(key), make);
-    }
-
-    /// Moves a table's groups out, and leaves it to be cleared.
-    void take_groups(table& from) {
-      values.close();
-      for (std::size_t number = 0; number < from.size(); ++number) {
-        add_group(from.keys.take(number), [&]() NUMASTREAM_INLINE { return std::move(from.groups[number]); });
-      }
+    /// Empties a table into `states` or `folded`.
+    static void take_groups(table& from, auto& out) {
+      from.drain([&]<class Key>(Key&& key, group<state>& taken) NUMASTREAM_INLINE {
+        send(out, std::forward<Key>(key), [&]() NUMASTREAM_INLINE { return std::move(taken); });
+      });
     }
     void close() {
+      folded.close();
       states.close();
       values.close();
     }
 
-    page_writer<state_item, by_hash> states;
-    page_writer<value_item, by_hash> values;
+    state_writer states;
+    value_writer values;
+    page_writer<state_item, by_hash> folded;  ///< For groups that come one partition after another.
   };
 
-  /// Gets each partition's table, or its parts in hash order, on the worker that folded it.
+  /// Gets each partition's table, or its parts in hash order, on the worker that folded it. It must drain the table.
   using consumer = function_ref<void(table& groups, std::size_t partition, std::size_t seat)>;
 
   /// Collective. `items` is a guess at how many there will be.
@@ -94,6 +104,10 @@ class aggregation {
         what_{kinds, stage},
         items_(std::make_unique<exchange>(what_, exchange::partitions_for(items, share, owner), share, owner)),
         writers_(owner) {}
+
+  [[nodiscard]] static table make_table(const Rules& rules, density wanted = density::usual) {
+    return detail::make_table<K, group<state>>([&] { return group<state>{unknown_place, rules.start()}; }, wanted);
+  }
 
   writers& writers_of(std::size_t seat) { return writers_.of(seat, *items_, seat); }
 
@@ -106,20 +120,19 @@ class aggregation {
   /// The bytes of all that has been delivered here.
   [[nodiscard]] std::size_t length() const noexcept { return items_->length(); }
 
-  /// True if that would be several times fewer after `fold_and_keep`, to judge by one partition.
+  /// True if that would be several times fewer after `fold_again`, to judge by one partition.
   [[nodiscard]] bool is_repetitive() const {
     constexpr std::size_t most_sampled = 65536;
-    key_index sample;
-    sample.clear(bits_of(*items_));
+    hash_table<bool> sample(false);
+    sample.share_bits(bits_of(*items_));
     std::size_t items = 0;
     page_reader reader;
     items_->read(items_->first_own_partition(), reader, [&](item_span some) {
       if (sample.size() > most_sampled) return;
-      for_each_batch(some, [&](auto batch, std::span<const std::uint64_t> hashes) {
-        std::array<std::uint32_t, key_batch> numbers;
-        sample.insert(hashes, numbers.data());
-        items += batch.size();
+      with_typed(some, [&](auto typed) {
+        sample.update_each(typed.size(), [&](std::size_t i) { return hash_of(typed[i]); }, [](auto&&... /*found*/) {});
       });
+      items += some.size;
     });
     return items >= 8 * sample.size();
   }
@@ -127,25 +140,23 @@ class aggregation {
   /// Folds what has been delivered, and forgets it.
   void fold(consumer consume) { fold_partitions(*renew(), consume); }
 
-  /// The same, but the groups stay, as the first items of their partitions.
-  void fold_and_keep(consumer consume) {
-    fold([&](table& groups, std::size_t partition, std::size_t seat) {
-      consume(groups, partition, seat);
-      writers_of(seat).take_groups(groups);
-    });
+  /// The same, but `consume` gives the groups that are to stay to `writers_of` its seat. They come before later items.
+  void fold_again(consumer consume) {
+    fold(consume);
     finish_writers(writers_, items_->owner());
     items_->deliver_here();
   }
 
  private:
   static constexpr std::array kinds{&codec_of<state_item>, &codec_of<value_item>};
-  static constexpr bool owns_memory = !std::is_trivially_destructible_v<K> || !std::is_trivially_destructible_v<state>;
 
   /// What a worker reuses from one partition to the next.
   struct workspace {
+    workspace(const Rules& rules, table_budget::shared& all) : groups(make_table(rules)), budget(all) {}
+
     table groups;
     page_reader reader;
-    std::optional<table_budget> budget;
+    table_budget budget;
   };
 
   /// The rest of a partition whose table grew too large.
@@ -157,15 +168,6 @@ class aggregation {
     exchange parts;
     std::optional<writers> out;
   };
-
-  template <class Item, class Found, class Make>
-  NUMASTREAM_INLINE static void add_keyed(page_writer<Item, by_hash>& out, Found&& key, const Make& make) {
-    if constexpr (has_page_text<Item>) {
-      out.add_made(detail::as_text(key), [&](page_text copy) NUMASTREAM_INLINE { return Item{copy, make()}; });
-    } else {
-      out.add_made([&]() NUMASTREAM_INLINE { return Item{stored_key<K>(std::forward<Found>(key)), make()}; });
-    }
-  }
 
   static unsigned bits_of(const exchange& items) noexcept {
     return static_cast<unsigned>(std::countr_zero(items.partitions()));
@@ -184,47 +186,35 @@ class aggregation {
     action(items.as<state_item>());
   }
 
-  template <class Action>
-  static void for_each_batch(item_span items, const Action& action) {
-    with_typed(items, [&](auto rest) {
-      std::array<std::uint64_t, key_batch> hashes;
-      while (!rest.empty()) {
-        const auto batch = rest.first(std::min(rest.size(), key_batch));
-        for (std::size_t i = 0; i < batch.size(); ++i)
-          hashes[i] = detail::hash_key(detail::from_page_key(batch[i].key));
-        action(batch, std::span<const std::uint64_t>(hashes.data(), batch.size()));
-        rest = rest.subspan(batch.size());
-      }
-    });
-  }
+  NUMASTREAM_INLINE static std::uint64_t hash_of(const auto& item) { return detail::hash_page_key(item.key); }
 
   void fold_partitions(const exchange& items, consumer consume) const {
     table_budget::shared tables(items.share(), items.owner());
-    per_seat<workspace> workspaces(items.owner());
+    made_per_seat<workspace> workspaces(items.owner());
     items.for_each_partition([&](std::size_t partition, std::size_t seat) {
-      workspace& own = workspaces[seat];
-      if (!own.budget) own.budget.emplace(tables);
-      const table_budget::scope one_partition(*own.budget);
+      workspace& own = workspaces.of(seat, rules_, tables);
+      const table_budget::scope one_partition(own.budget);
       fold_partition(items, partition, bits_of(items), own, [&](table& groups) { consume(groups, partition, seat); });
     });
   }
 
   void fold_partition(const exchange& items, std::size_t partition, unsigned shared_bits, workspace& own,
                       function_ref<void(table&)> consume) const {
-    own.groups.clear(shared_bits);
+    own.groups.share_bits(shared_bits);
     std::unique_ptr<split> rest;
     items.read(partition, own.reader, [&](item_span some) {
       if (rest) return pass_on(some, *rest->out);
       if (fold_items(some, own)) return;
       rest = std::make_unique<split>(items, what_, shared_bits);
-      rest->out->take_groups(own.groups);
-      own.groups = table();
-      own.budget->release();
+      writers::take_groups(own.groups, rest->out->folded);
+      rest->out->close();
+      own.groups = make_table(rules_);
+      own.budget.release();
     });
     if (!rest) {
       if (own.groups.size() > 0) consume(own.groups);
-      own.budget->is_overdrawn() ? static_cast<void>(own.groups = table()) : own.groups.clear();
-      return own.budget->release();
+      if (own.budget.is_overdrawn()) own.groups = make_table(rules_);
+      return own.budget.release();
     }
     rest->out->close();
     rest->out.reset();
@@ -236,7 +226,7 @@ class aggregation {
 
   static void pass_on(item_span items, writers& out) {
     with_typed(items, [&]<class Item>(std::span<Item> typed) {
-      const auto add_all = [&](auto& writer, page_builder& other) {
+      const auto add_all = [&](auto& writer, ordered_writer& other) {
         other.close();
         for (Item& each : typed) writer.add(std::move(each));
       };
@@ -250,57 +240,65 @@ class aggregation {
 
   /// False if the table must now be split.
   bool fold_items(item_span items, workspace& own) const {
-    table& groups = own.groups;
     const std::size_t kept_before = kept_bytes;
-    for_each_batch(items, [&]<class Item>(std::span<Item> batch, std::span<const std::uint64_t> hashes) {
-      if constexpr (owns_memory) {
-        for (const Item& each : batch) note_kept(weight_of(each));
+    with_typed(items, [&]<class Item>(std::span<Item> rest) {
+      while (!rest.empty()) {
+        const std::size_t count = std::min(rest.size(), key_batch);
+        fold_batch(own.groups, std::exchange(rest, rest.subspan(count)).first(count));
       }
-      const auto with_key = [&](std::size_t i, const auto& action)
-                                NUMASTREAM_INLINE { action(std::move(detail::from_page_key(batch[i].key))); };
-      std::array<std::uint32_t, key_batch> numbers;
-      groups.keys.insert(hashes, with_key, numbers.data());
-      update(groups, batch, numbers.data());
     });
-    const auto weigh = [&] { return groups.template contents_bytes<true, false>(); };
-    return own.budget->admits(groups.keys.index(), groups.size_in_bytes(), kept_bytes - kept_before, weigh);
+    return own.budget.admits(own.groups, kept_bytes - kept_before,
+                             [&] { return contents_bytes<true, false>(own.groups); });
   }
 
   template <class Item>
-  static std::size_t weight_of(const Item& item) {
-    if constexpr (has_page_text<Item>) return item_format<Item>::owned_by(item) + item.key.view.size();
-    return item_format<Item>::owned_by(item);
-  }
-
-  template <class Item>
-  void update(table& groups, std::span<Item> batch, const std::uint32_t* numbers) const {
-    constexpr bool is_state = std::same_as<Item, state_item>;
-    // Whether a key is new cannot be predicted, so where it can, this starts the new groups first and does not ask.
-    constexpr bool starts_first = !Rules::unique && (!is_state || std::is_empty_v<state>);
-    if constexpr (starts_first && std::is_trivially_copyable_v<state> && std::copyable<state>) {
-      groups.groups.resize(groups.keys.size(), {unknown_place, rules_.start()});
-    } else if constexpr (starts_first) {
-      while (groups.size() < groups.keys.size()) groups.groups.push_back({unknown_place, rules_.start()});
-    }
-    for (Item& item : batch) {
-      const std::size_t number = *numbers++;
-      if constexpr (!starts_first) {
-        if (number < groups.size()) {
-          if constexpr (Rules::unique) rules_.refuse_duplicate(groups.keys.take(number));
-        } else if constexpr (is_state) {
-          groups.groups.push_back(std::move(item.value));
-          continue;
-        } else {
-          groups.groups.push_back({unknown_place, rules_.start()});
+  void fold_batch(table& groups, std::span<Item> batch) const {
+    if constexpr (fits_in_slots<K, group<state>>) {
+      const auto update = [&, items = batch.data()](std::size_t i, group<state>& found, bool is_new) NUMASTREAM_INLINE {
+        // Whether a key is new cannot be predicted, so where a blank group will do, this does not ask.
+        if constexpr (std::same_as<Item, state_item> && !std::is_empty_v<state>) {
+          if (is_new) return static_cast<void>(found = items[i].value);
         }
+        if constexpr (Rules::unique) {
+          if (!is_new) rules_.refuse_duplicate(detail::from_page_key(items[i].key));
+        }
+        extend(found, items[i]);
+      };
+      groups.update_each(
+          batch.size(), [items = batch.data()](std::size_t i) NUMASTREAM_INLINE { return hash_of(items[i]); }, update);
+    } else {
+      std::array<std::uint64_t, key_batch> hashes;
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        hashes[i] = hash_of(batch[i]);
       }
-      group<state>& found = groups.groups[number];
-      if constexpr (is_state) {
-        found.first = std::min(found.first, item.value.first);
-        rules_.merge(found.state, std::move(item.value.state));
-      } else {
-        rules_.add(found.state, std::move(item.value));
-      }
+      groups.prefetch({hashes.data(), batch.size()});
+      for (std::size_t i = 0; i < batch.size(); ++i) fold_item(groups, batch[i], hashes[i]);
+    }
+  }
+
+  template <class Item>
+  NUMASTREAM_INLINE void fold_item(table& groups, Item& item, std::uint64_t hash) const {
+    if constexpr (!std::is_trivially_destructible_v<Item>) note_kept(item_format<Item>::owned_by(item));
+    auto&& key = detail::from_page_key(item.key);
+    if (group<state>* const found = groups.find(key, hash)) {
+      if constexpr (Rules::unique) rules_.refuse_duplicate(key);
+      return extend(*found, item);
+    }
+    if constexpr (has_page_text<Item>) note_kept(key.size());
+    if constexpr (std::same_as<Item, state_item>) {
+      groups.add(std::move(key), hash, std::move(item.value));
+    } else {
+      extend(groups.add(std::move(key), hash, {unknown_place, rules_.start()}), item);
+    }
+  }
+
+  template <class Item>
+  NUMASTREAM_INLINE void extend(group<state>& found, Item& item) const {
+    if constexpr (std::same_as<Item, state_item>) {
+      found.first = std::min(found.first, item.value.first);
+      rules_.merge(found.state, std::move(item.value.state));
+    } else {
+      rules_.add(found.state, std::move(item.value));
     }
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "numastream/detail/exchange/exchange.hpp"
+#include "numastream/detail/exchange/record_scatter.hpp"
 
 namespace numastream::detail {
 
@@ -22,7 +23,7 @@ class marks {
 
  public:
   static constexpr std::size_t most_blocks = std::size_t{1} << 22U;
-  using writer = page_writer<std::uint64_t, by_block>;
+  using writer = record_scatter<std::uint64_t, by_block>;
 
   /// For a round of which this rank has `blocks`. They count from 0 here. Collective.
   marks(std::size_t blocks, memory_share& share, const run& owner);
@@ -35,10 +36,9 @@ class marks {
   void set_size(std::size_t block, std::size_t elements) noexcept { blocks_[block].size = elements; }
   [[nodiscard]] std::size_t size_of(std::size_t block) const noexcept { return blocks_[block].size; }
 
-  /// Takes the places that a worker marks.
-  writer& writer_of(std::size_t seat) { return writers_.of(seat, *places_, seat, std::size_t{0}, by_block{shift_}); }
-  /// Brings the marks to their blocks, and returns how many this rank got. Collective.
-  std::size_t deliver();
+  void mark(std::span<const std::uint64_t> places, std::size_t seat);
+  /// Brings the marks to their blocks. Collective.
+  void deliver();
 
   /// Lists the marked elements of `[lo, hi)` in a block, each less `lo`, and returns how many there are.
   std::size_t list(std::size_t block, std::size_t lo, std::size_t hi, std::uint16_t* out) const noexcept;

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "numastream/detail/base/function_ref.hpp"
-#include "numastream/detail/keys/key_index.hpp"
 #include "numastream/detail/memory/budget.hpp"
 
 namespace numastream::detail {
@@ -39,11 +38,12 @@ class table_budget {
   explicit table_budget(shared& all) noexcept
       : all_(all), charge_(&all.share), overdraft_(all.overdraft, std::defer_lock) {}
 
-  /// False if the table should be split. It takes `own_bytes`, and what its keys and states own has grown by about
-  /// `added`. `weigh()` gives the whole of that exactly, but slowly.
-  bool admits(const key_index& keys, std::size_t own_bytes, std::size_t added, function_ref<std::size_t()> weigh) {
+  /// False if the table should be split. What its keys and states own has grown by about `added`, and `weigh()` gives
+  /// the whole of that exactly, but slowly.
+  bool admits(const auto& table, std::size_t added, function_ref<std::size_t()> weigh) {
     contents_ += added;
-    return own_bytes + contents_ < next_look_ || look(keys, own_bytes, weigh);
+    return table.size_in_bytes() + contents_ < next_look_ ||
+           look(table.size_in_bytes(), weigh, [&] { return table.can_be_split(); });
   }
   /// True if the table is larger than a worker's part.
   [[nodiscard]] bool is_overdrawn() const noexcept { return is_overdrawn_; }
@@ -53,7 +53,7 @@ class table_budget {
  private:
   static constexpr std::size_t first_look = std::size_t{64} << 10U;
 
-  bool look(const key_index& keys, std::size_t own_bytes, function_ref<std::size_t()> weigh);
+  bool look(std::size_t own_bytes, function_ref<std::size_t()> weigh, function_ref<bool()> can_be_split);
 
   shared& all_;
   std::size_t contents_ = 0;

@@ -23,13 +23,10 @@ class table_policy {
   };
 
   /// `entry_bytes` is what a key takes in the table. One that is `for_few_keys` gives up as soon as it may.
-  /// Unless it `counts_from_start`, a table of few keys is spared the counting, and takes longer to give up.
-  table_policy(std::size_t entry_bytes, bool for_few_keys, bool counts_from_start) noexcept;
+  table_policy(std::size_t entry_bytes, bool for_few_keys) noexcept;
 
   [[nodiscard]] NUMASTREAM_INLINE bool is_bypassed() const noexcept { return mode_ == mode::bypassed; }
-  NUMASTREAM_INLINE void note_hit() noexcept {
-    if (mode_ != mode::uncounted) ++hits_;
-  }
+  NUMASTREAM_INLINE void note_hits(std::size_t count) noexcept { hits_ += count; }
   verdict on_miss(std::size_t table_size) noexcept;
 
   /// Starts afresh, for an empty table.
@@ -38,11 +35,10 @@ class table_policy {
   void note_positions(std::size_t count) noexcept;
 
  private:
-  enum class mode : std::uint16_t { uncounted, growing, full, bypassed };
+  enum class mode : std::uint16_t { growing, full, bypassed };
 
-  mode mode_ = mode::uncounted;
+  mode mode_ = mode::growing;
   bool for_few_keys_;
-  bool counts_from_start_;
   std::size_t capacity_;
   std::size_t hits_ = 0;  // These two are since the last review.
   std::size_t misses_ = 0;

@@ -32,7 +32,7 @@ inline constexpr std::uint64_t second_multiplier = 0xd6e8feb86659fd93U;
 
 /// Only its leading bits are well mixed, which are all that tables and partitions use. It can be undone.
 constexpr std::uint64_t hash_of_integer(std::uint64_t key) noexcept {
-  key *= first_multiplier;
+  key = (key * first_multiplier) + second_multiplier;  // The sum keeps 0, a common key, from having the hash 0.
   return (key ^ (key >> 32U)) * second_multiplier;
 }
 
@@ -45,7 +45,7 @@ consteval std::uint64_t inverse_of(std::uint64_t odd) {
 
 constexpr std::uint64_t integer_with_hash(std::uint64_t hash) noexcept {
   hash *= inverse_of(second_multiplier);
-  return (hash ^ (hash >> 32U)) * inverse_of(first_multiplier);
+  return ((hash ^ (hash >> 32U)) - second_multiplier) * inverse_of(first_multiplier);
 }
 
 /// Which of `partitions` a hash belongs to. They are in the order of their hashes.

@@ -7,88 +7,162 @@
 #include <utility>
 #include <vector>
 
+#include "numastream/detail/keys/hash_table.hpp"
 #include "numastream/detail/keys/hashing.hpp"
-#include "numastream/detail/keys/key_index.hpp"
 
 namespace numastream::detail {
 
-/// How many keys are hashed and prefetched together, so that their cache misses overlap.
-inline constexpr std::size_t key_batch = 128;
+/// Finds keys in an array, by their positions there.
+using key_index = hash_table<std::size_t>;
 
-/// A `key_index` and its keys. Integers are not stored, since their hashes give them back.
-/// A key may be looked up by a view of it, and is converted only if it is new.
-template <class K>
+/// What a `key_index` takes for a key's hash. It is never 0, since only one key can have that.
+constexpr std::uint64_t index_hash(std::uint64_t hash) noexcept { return hash | 1U; }
+
+/// Keys of any type, each with a value, in order of arrival. A key may be looked up by a view of it, and is converted
+/// only if it is new.
+template <class K, class Value>
 class key_table {
  public:
-  [[nodiscard]] std::size_t size() const noexcept { return index_.size(); }
-  [[nodiscard]] const key_index& index() const noexcept { return index_; }
-  /// Without what the keys own.
-  [[nodiscard]] std::size_t size_in_bytes() const noexcept {
-    return index_.size_in_bytes() + (keys_.capacity() * sizeof(K));
-  }
-  /// The keys that may own something.
-  [[nodiscard]] const std::vector<K>& stored() const noexcept { return keys_; }
+  struct entry {
+    K key;
+    [[no_unique_address]] Value value;
+  };
 
-  /// The key with this number, to be moved from.
-  NUMASTREAM_INLINE decltype(auto) take(std::size_t number) {
-    if constexpr (integer_key<K>) {
-      return static_cast<K>(integer_with_hash(index_.hash_of(number)));
-    } else {
-      return std::move(keys_[number]);
-    }
+  explicit key_table(density wanted = density::usual) noexcept : index_(0, wanted) {}
+  key_table(key_table&&) noexcept = default;  // And no copy, which a vector of move-only values would claim to have.
+  key_table& operator=(key_table&&) noexcept = default;
+  ~key_table() = default;
+
+  [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
+  [[nodiscard]] std::span<entry> entries() noexcept { return entries_; }
+  [[nodiscard]] std::span<const entry> entries() const noexcept { return entries_; }
+  /// Without what the keys and values own.
+  [[nodiscard]] std::size_t size_in_bytes() const noexcept {
+    return index_.size_in_bytes() + (entries_.capacity() * sizeof(entry));
   }
+  [[nodiscard]] bool can_be_split() const noexcept { return index_.can_be_split(); }
+  void share_bits(unsigned bits) noexcept { index_.share_bits(bits); }
 
   template <class Found>
-  [[nodiscard]] NUMASTREAM_INLINE std::uint32_t find(const Found& key, std::uint64_t hash) const {
-    return index_.find(hash, [&]([[maybe_unused]] std::size_t number) NUMASTREAM_INLINE {
-      if constexpr (integer_key<K>) {
-        return true;
-      } else {
-        return detail::same_key(keys_[number], key);
-      }
-    });
+  [[nodiscard]] NUMASTREAM_INLINE Value* find(const Found& key, std::uint64_t hash) {
+    const auto matches = [&](std::size_t position)
+                             NUMASTREAM_INLINE { return detail::same_key(entries_[position].key, key); };
+    const std::size_t* const found = index_.find(index_hash(hash), matches);
+    return found != nullptr ? &entries_[*found].value : nullptr;
   }
 
   /// Adds a key that `find` did not find.
   template <class Found>
-  std::uint32_t add([[maybe_unused]] Found&& key, std::uint64_t hash) {
-    if constexpr (!integer_key<K>) {
-      index_.reserve(size() + 1);
-      keys_.push_back(stored_key<K>(std::forward<Found>(key)));
-    }
-    return index_.add(hash);
+  Value& add(Found&& key, std::uint64_t hash, Value&& value) {
+    index_.reserve(size() + 1);
+    entries_.push_back({stored_key<K>(std::forward<Found>(key)), std::move(value)});
+    index_.add(index_hash(hash), size() - 1);
+    return entries_.back().value;
   }
 
-  /// Finds or adds a batch of keys. `with_key(i, action)` calls `action` with the one that has `hashes[i]`.
-  template <class WithKey>
-  void insert(std::span<const std::uint64_t> hashes, [[maybe_unused]] const WithKey& with_key, std::uint32_t* numbers) {
-    if constexpr (integer_key<K>) {
-      index_.insert(hashes, numbers);
-    } else {
-      if (index_.is_large()) {
-        index_.prefetch(hashes, numbers);
-        for (const std::size_t guess : std::span(numbers, hashes.size())) {
-          __builtin_prefetch(keys_.data() + std::min(guess, keys_.size()));
-        }
-      }
-      for (std::size_t i = 0; i < hashes.size(); ++i) {
-        with_key(i, [&]<class Found>(Found&& key) NUMASTREAM_INLINE {
-          const std::uint32_t found = find(key, hashes[i]);
-          numbers[i] = found != key_index::absent ? found : add(std::forward<Found>(key), hashes[i]);
-        });
-      }
-    }
+  /// Loads what a batch of searches will read. Those loads overlap here, while each search would wait for the last.
+  NUMASTREAM_INLINE void prefetch(std::span<const std::uint64_t> hashes) const noexcept {
+    if (size() < 1024) return;
+    for (const std::uint64_t hash : hashes) index_.prefetch(hash);
+    for (const std::uint64_t hash : hashes) __builtin_prefetch(entries_.data() + index_.guess(hash));
   }
 
-  void clear(unsigned shared_bits = 0) noexcept {
-    if (keys_.size() < keys_.capacity() / 8) keys_ = std::vector<K>();
-    keys_.clear();
-    index_.clear(shared_bits);
+  /// Empties the table, calling `take(key, value)` for each entry, which it may move from.
+  template <class Take>
+  void drain(const Take& take) {
+    index_.drain(drained_);
+    for (entry& each : entries_) take(std::move(each.key), each.value);
+    forget_entries();
+  }
+  /// The same in the order of the hashes. `precedes(a, b)` orders the entries of keys that have one hash.
+  template <class Precedes, class Take>
+  void drain_in_hash_order(const Precedes& precedes, const Take& take) {
+    const std::span<key_index::slot> order = index_.drain(drained_);
+    key_index::sort_drained(order, [&](std::size_t a, std::size_t b) { return precedes(entries_[a], entries_[b]); });
+    for (const key_index::slot& each : order) take(std::move(entries_[each.value].key), entries_[each.value].value);
+    forget_entries();
   }
 
  private:
+  void forget_entries() noexcept {
+    if (entries_.size() < entries_.capacity() / 8) entries_ = std::vector<entry>();
+    entries_.clear();
+  }
+
   key_index index_;
-  std::vector<K> keys_;
+  std::vector<entry> entries_;
+  std::vector<key_index::slot> drained_;
 };
+
+/// The same for integers with small plain values, which lie in the `hash_table` itself.
+template <integer_key K, class Value>
+class integer_table {
+  using slots = hash_table<Value>;
+
+ public:
+  using quick_search = typename slots::quick_search;
+
+  explicit integer_table(Value blank, density wanted = density::usual) noexcept : slots_(blank, wanted) {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
+  [[nodiscard]] std::size_t size_in_bytes() const noexcept { return slots_.size_in_bytes(); }
+  [[nodiscard]] bool can_be_split() const noexcept { return slots_.can_be_split(); }
+  void share_bits(unsigned bits) noexcept { slots_.share_bits(bits); }
+
+  [[nodiscard]] quick_search search_quickly() { return quick_search(slots_); }
+  [[nodiscard]] NUMASTREAM_INLINE Value* find(K /*key*/, std::uint64_t hash) const {
+    return slots_.find(hash, [](const Value& /*value*/) NUMASTREAM_INLINE { return true; });
+  }
+  Value& add(K /*key*/, std::uint64_t hash, const Value& value) { return slots_.add(hash, value); }
+  /// See `hash_table::update_each`.
+  NUMASTREAM_INLINE void update_each(std::size_t count, const auto& hash_at, const auto& update) {
+    slots_.update_each(count, hash_at, update);
+  }
+
+  template <class Take>
+  void drain(const Take& take) {
+    take_all(slots_.drain(drained_), take);
+  }
+  template <class Take>
+  void drain_in_hash_order(const auto& /*precedes*/, const Take& take) {
+    const std::span<typename slots::slot> all = slots_.drain(drained_);
+    slots::sort_drained(all, [](const Value& /*a*/, const Value& /*b*/) { return false; });
+    take_all(all, take);
+  }
+
+ private:
+  NUMASTREAM_INLINE static void take_all(std::span<typename slots::slot> all, const auto& take) {
+    for (auto& each : all) take(static_cast<K>(integer_with_hash(each.hash)), each.value);
+  }
+
+  slots slots_;
+  std::vector<typename slots::slot> drained_;
+};
+
+template <class K, class Value>
+concept fits_in_slots =
+    integer_key<K> && std::is_trivially_copyable_v<Value> && std::copyable<Value> && sizeof(Value) <= 56;
+
+template <class K, class Value>
+struct best_table {
+  using type = key_table<K, Value>;
+  static type make(const auto& /*blank*/, density wanted) { return type(wanted); }
+};
+template <class K, class Value>
+  requires fits_in_slots<K, Value>
+struct best_table<K, Value> {
+  using type = integer_table<K, Value>;
+  static type make(const auto& blank, density wanted) { return type(blank(), wanted); }
+};
+
+/// The faster of the two that can hold these.
+template <class K, class Value>
+using table_of = typename best_table<K, Value>::type;
+
+/// `blank()` gives the value of a key that nothing is known of.
+template <class K, class Value>
+table_of<K, Value> make_table(const auto& blank, density wanted = density::usual) {
+  return best_table<K, Value>::make(blank, wanted);
+}
 
 }  // namespace numastream::detail

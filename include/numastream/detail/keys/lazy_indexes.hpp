@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "numastream/detail/base/function_ref.hpp"
-#include "numastream/detail/keys/key_index.hpp"
+#include "numastream/detail/keys/key_table.hpp"
 
 namespace numastream::detail {
 
@@ -15,11 +15,6 @@ namespace numastream::detail {
 /// empty.
 class lazy_indexes {
  public:
-  struct partition {
-    std::size_t start;  ///< The position of the key with number 0.
-    key_index index;
-  };
-
   lazy_indexes() noexcept = default;
   lazy_indexes(const lazy_indexes& /*other*/) noexcept {}
   lazy_indexes(lazy_indexes&& other) noexcept : partitions_(other.partitions_.exchange(nullptr)) {}
@@ -29,12 +24,13 @@ class lazy_indexes {
   }
   ~lazy_indexes();
 
-  /// The partition that a key with this hash would be in, among `size` keys whose hashes are `hash_at(position)`.
-  [[nodiscard]] const partition& partition_for(std::uint64_t hash, std::size_t size, bool in_hash_order,
-                                               function_ref<std::uint64_t(std::size_t)> hash_at) const;
+  /// The index of the partition that a key with this hash would be in, among `size` keys whose hashes are
+  /// `hash_at(position)`.
+  [[nodiscard]] const key_index& index_for(std::uint64_t hash, std::size_t size, bool in_hash_order,
+                                           function_ref<std::uint64_t(std::size_t)> hash_at) const;
 
  private:
-  using partitions = std::vector<std::atomic<partition*>>;
+  using partitions = std::vector<std::atomic<key_index*>>;
 
   mutable std::atomic<partitions*> partitions_ = nullptr;
 };

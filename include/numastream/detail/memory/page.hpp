@@ -83,14 +83,16 @@ struct page {
   [[nodiscard]] std::pair<std::size_t, std::size_t> bounds_of(std::size_t partition) const noexcept {
     if (starts.empty()) return {0, is_live() ? size : length};
     const std::size_t index = partition - first_partition;
-    return index < starts.size() - 1 ? std::pair(starts[index], starts[index + 1]) : std::pair(starts[0], starts[0]);
+    if (index >= starts.size() - 1) return {starts[0], starts[0]};
+    return {starts[index], filled.empty() ? starts[index + 1] : starts[index] + filled[partition]};
   }
 
   page_order order{};
   std::size_t size = 0;    ///< In items.
   std::size_t length = 0;  ///< In bytes, with what live items own.
   std::size_t first_partition = 0;
-  std::vector<std::size_t> starts{};  ///< Of each partition, and then the end. Empty if there is only one.
+  std::vector<std::size_t> starts{};    ///< Of each partition, and then the end. Empty if there is only one.
+  std::vector<std::uint32_t> filled{};  ///< How many records each partition has, if there are gaps between them.
 
   std::shared_ptr<std::byte> memory{};
   live_items items{};

@@ -14,17 +14,14 @@
 
 namespace numastream::detail {
 
-/// The half of a `page_writer` that is compiled once.
-class page_builder {
+/// Gives the pages of one worker their place in encounter order.
+class ordered_writer {
  public:
-  /// A page's items, text and what they own are about this large, so that it is sorted within a core's cache.
-  static std::size_t page_bytes(const memory_share& share, const run& owner);
-
-  page_builder(const page_builder&) = delete;
-  page_builder& operator=(const page_builder&) = delete;
+  ordered_writer(const ordered_writer&) = delete;
+  ordered_writer& operator=(const ordered_writer&) = delete;
 
   /// Hands the items so far to the store, as a page.
-  void close();
+  virtual void close() = 0;
   /// The items that follow belong to block `origin`, or to blocks that follow it without a gap.
   void restart_at(std::size_t origin) {
     close();
@@ -34,6 +31,25 @@ class page_builder {
   void begin_block(const block& at) {
     if (std::exchange(next_position_, at.hi) != at.lo) restart_at(at.index);
   }
+
+ protected:
+  ordered_writer() noexcept = default;
+  ~ordered_writer() = default;
+
+  [[nodiscard]] std::size_t origin() const noexcept { return origin_; }
+
+ private:
+  std::size_t origin_ = 0;
+  std::size_t next_position_ = endless;
+};
+
+/// The half of a `page_writer` that is compiled once.
+class page_builder : public ordered_writer {
+ public:
+  /// A page's items, text and what they own are about this large, so that it is sorted within a core's cache.
+  static std::size_t page_bytes(const memory_share& share, const run& owner);
+
+  void close() override;
 
  protected:
   page_builder(page_store& store, std::size_t seat, std::size_t kind, bool has_text);
@@ -64,8 +80,6 @@ class page_builder {
   const codec& type_;
   bool has_text_;
   bool buffers_;
-  std::size_t origin_ = 0;
-  std::size_t next_position_ = endless;
   page_arena arena_;
   slab buffer_;
   memory_charge buffer_charge_;
@@ -81,6 +95,8 @@ struct one_partition {
 template <class T, class PartitionOf = one_partition, bool Weighs = true>
 class page_writer final : public page_builder {
  public:
+  using handle = page_writer&;
+
   page_writer(page_store& store, std::size_t seat, std::size_t kind = 0, PartitionOf partition_of = {})
       : page_builder(store, seat, kind, has_page_text<T>), partition_of_(std::move(partition_of)) {}
 

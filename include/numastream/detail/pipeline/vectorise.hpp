@@ -16,8 +16,8 @@
 // These depend on no compiler option, since the linker may take a caller from one object file and `call_wide` from
 // another.
 #ifdef __x86_64__
-#define NUMASTREAM_WIDE_TARGET __attribute__((target("avx2")))
-#define NUMASTREAM_HAS_WIDE_TARGET __builtin_cpu_supports("avx2")
+#define NUMASTREAM_WIDE_TARGET __attribute__((target("avx2,bmi2")))
+#define NUMASTREAM_HAS_WIDE_TARGET (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
 #else
 #define NUMASTREAM_WIDE_TARGET
 #define NUMASTREAM_HAS_WIDE_TARGET true

@@ -244,16 +244,25 @@ struct distinct_node : distinct_gate<Upstream, Key> {
     try {
       recent.begin_block(at);
       typename rule_type::round_type::intake intake(current->elements, at.index - current->blocks.lo, at.seat);
-      const bool more = push_block(this->upstream, at, [&](reference_of<Upstream> item) NUMASTREAM_INLINE {
-        auto&& key = detail::call(std::as_const(this->rule.key_of), item);
-        if (recent.is_repeat(key)) {
-          intake.skip();
-        } else {
-          intake.add(std::forward<decltype(key)>(key), static_cast<reference_of<Upstream>>(item));
-        }
+      using reference = reference_of<Upstream>;
+      const Key& key_of = this->rule.key_of;
+      const auto take_one = [&](reference item) NUMASTREAM_INLINE {
+        auto&& key = detail::call(key_of, item);
+        recent.is_repeat(key) ? intake.skip()
+                              : intake.add(std::forward<decltype(key)>(key), static_cast<reference>(item));
         return true;
-      });
-      if (more) return true;
+      };
+      const auto take_burst = [&](std::size_t lo, std::size_t hi, const auto& loop) {
+        if (!recent.is_bypassed()) return loop(take_one, lo, hi);
+        return intake.add_all([&](const auto& add) NUMASTREAM_INLINE {
+          const auto take = [&](reference item) NUMASTREAM_INLINE {
+            add(detail::call(key_of, item), static_cast<reference>(item));
+            return true;
+          };
+          return loop(take, lo, hi);
+        });
+      };
+      if (push_block(this->upstream, at, with_bursts(take_one, take_burst))) return true;
     } catch (...) {
       failure = std::current_exception();  // It waits, since an element before it may yet end the stream.
     }

@@ -33,7 +33,7 @@ class distinct_round {
     intake(distinct_round& round, std::size_t block, std::size_t seat)
         : round_(round),
           block_(block),
-          keys_(round.seen_.writers_of(seat)),
+          keys_(round.seen_.writer_of(seat)),
           next_place_(round.firsts_.first_place_of(block)) {
       if constexpr (!InPlace) waiting_ = &round.waiting_->begin_block(block, seat);
     }
@@ -47,16 +47,35 @@ class distinct_round {
     NUMASTREAM_INLINE void skip() noexcept { next_place_ += InPlace ? 1 : 0; }
     /// The key may refer to the element, so it goes first.
     template <class Found>
-    NUMASTREAM_INLINE void add(Found&& key, [[maybe_unused]] reference item) {
-      seen_keys<K>::add(keys_, std::forward<Found>(key), next_place_);
-      if constexpr (!InPlace) elements::add(*waiting_, static_cast<reference>(item));
-      ++next_place_;
+    NUMASTREAM_INLINE void add(Found&& key, reference item) {
+      add_all([&](const auto& add_one) NUMASTREAM_INLINE {
+        add_one(std::forward<Found>(key), static_cast<reference>(item));
+        return true;
+      });
+    }
+    /// Adds all that `loop(add)` gives to `add(key, element)`, with what that needs in locals.
+    template <class Loop>
+    NUMASTREAM_INLINE bool add_all(const Loop& loop) {
+      typename seen_keys<K>::writer::handle keys(keys_);
+      std::uint64_t place = next_place_;
+      try {
+        const bool more = loop([&]<class Found>(Found&& key, [[maybe_unused]] reference item) NUMASTREAM_INLINE {
+          seen_keys<K>::add(keys, std::forward<Found>(key), place);
+          if constexpr (!InPlace) elements::add(*waiting_, static_cast<reference>(item));
+          ++place;
+        });
+        next_place_ = place;
+        return more;
+      } catch (...) {
+        next_place_ = place;
+        throw;
+      }
     }
 
    private:
     distinct_round& round_;
     std::size_t block_;
-    typename seen_keys<K>::partitioned::writers& keys_;
+    typename seen_keys<K>::writer& keys_;
     std::conditional_t<InPlace, void, typename elements::writer>* waiting_ = nullptr;
     std::uint64_t next_place_;
   };

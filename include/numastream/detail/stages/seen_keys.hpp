@@ -8,12 +8,22 @@
 #include <utility>
 
 #include <algorithm>
-#include <array>
+#include <vector>
 #include "numastream/detail/exchange/aggregation.hpp"
 #include "numastream/detail/exchange/marks.hpp"
 #include "numastream/detail/exchange/table_policy.hpp"
 
 namespace numastream::detail {
+
+struct no_value {};
+
+template <class K>
+using key_set = table_of<K, no_value>;
+
+template <class K>
+key_set<K> make_key_set(density wanted = density::usual) {
+  return make_table<K, no_value>([] { return no_value(); }, wanted);
+}
 
 /// Keys that one worker has met lately. Its blocks come in encounter order, so no later element with one is a first.
 template <class K>
@@ -21,14 +31,16 @@ class recent_keys {
  public:
   void begin_block(const block& at) noexcept { policy_.note_positions(at.hi - at.lo); }
 
+  [[nodiscard]] bool is_bypassed() const noexcept { return policy_.is_bypassed(); }
+
   /// False may be wrong, but true never is.
   template <class Found>
   NUMASTREAM_INLINE bool is_repeat([[maybe_unused]] const Found& key) {
     if constexpr (std::constructible_from<K, const Found&> || text_key<Found>) {
-      if (policy_.is_bypassed()) return false;
+      if (is_bypassed()) return false;
       const std::uint64_t hash = detail::hash_key(key);
-      if (table_.find(key, hash) != key_index::absent) [[likely]] {
-        policy_.note_hit();
+      if (table_.find(key, hash) != nullptr) [[likely]] {
+        policy_.note_hits(1);
         return true;
       }
       remember<std::conditional_t<integer_key<K>, K, const Found&>>(key, hash);
@@ -44,16 +56,16 @@ class recent_keys {
     const verdict next = policy_.on_miss(table_.size());
     if (next == verdict::empty_and_insert || next == verdict::give_up ||
         (next == verdict::insert && owned_ > most_owned)) {
-      table_.clear();
+      table_.drain([](auto&&... /*entry*/) {});
       owned_ = 0;
     }
     if (next == verdict::pass_by || next == verdict::give_up) return;
-    table_.add(key, hash);
-    if constexpr (!std::is_trivially_destructible_v<K>) owned_ += detail::heap_bytes(table_.stored().back());
+    table_.add(key, hash, {});
+    if constexpr (!std::is_trivially_destructible_v<K>) owned_ += detail::heap_bytes(table_.entries().back().key);
   }
 
-  table_policy policy_{32 + sizeof(K), false, true};
-  key_table<K> table_;
+  table_policy policy_{32 + sizeof(K), false};
+  key_set<K> table_ = make_key_set<K>(density::sparse);
   std::size_t owned_ = 0;
 };
 
@@ -62,7 +74,7 @@ class recent_keys {
 template <class K>
 class seen_keys {
   struct rules {
-    struct state {};
+    using state = no_value;
     using value = void;
     static constexpr bool unique = false;
 
@@ -72,6 +84,7 @@ class seen_keys {
 
  public:
   using partitioned = aggregation<K, rules>;
+  using writer = typename partitioned::state_writer;
   static constexpr bool can_spill = item_format<page_key<K>>::is_writable();
 
   seen_keys(memory_share& share, const run& owner) : share_(share), owner_(owner), charge_(&share) {}
@@ -81,45 +94,51 @@ class seen_keys {
   /// The bytes of the partitions.
   [[nodiscard]] std::size_t length() const noexcept { return partitions_->length(); }
 
-  /// Adds keys to the table, as `key_table::insert` takes them, and calls `on_new(i)` for each that was not there.
-  template <class WithKey, class OnNew>
-  void insert(std::span<const std::uint64_t> hashes, const WithKey& with_key, const OnNew& on_new) {
+  /// Adds keys to the table, and calls `answer(i, is_new)` for each. `with_key(i, action)` calls `action` with the one
+  /// that has `hashes[i]`.
+  template <class WithKey, class Answer>
+  void insert(std::span<const std::uint64_t> hashes, [[maybe_unused]] const WithKey& with_key, const Answer& answer) {
+    const std::size_t owned_before = owned_;
     for (std::size_t first = 0; first < hashes.size(); first += key_batch) {
       const auto batch = hashes.subspan(first, std::min(key_batch, hashes.size() - first));
-      const auto key_in_batch = [&](std::size_t i, const auto& action)
-                                    NUMASTREAM_INLINE { with_key(first + i, action); };
-      std::array<std::uint32_t, key_batch> numbers;
-      const std::size_t before = table_.size();
-      table_.insert(batch, key_in_batch, numbers.data());
-      for (std::size_t i = 0, next = before; i < batch.size(); ++i) {
-        const bool is_new = numbers[i] == next;
-        on_new(first + i, is_new);
-        next += is_new ? 1 : 0;
-      }
-      if constexpr (!std::is_trivially_destructible_v<K>) {
-        const std::size_t owned_before = owned_;
-        for (const K& each : std::span(table_.stored()).subspan(before)) owned_ += detail::heap_bytes(each);
-        note_kept(owned_ - owned_before);
+      if constexpr (integer_key<K>) {
+        table_.update_each(
+            batch.size(), [&](std::size_t i) NUMASTREAM_INLINE { return batch[i]; },
+            [&](std::size_t i, no_value /*value*/, bool is_new) NUMASTREAM_INLINE { answer(first + i, is_new); });
+      } else {
+        table_.prefetch(batch);
+        for (std::size_t i = first; i < first + batch.size(); ++i) {
+          with_key(i, [&]<class Found>(Found&& key) NUMASTREAM_INLINE {
+            const bool is_new = table_.find(key, hashes[i]) == nullptr;
+            if (is_new) {
+              table_.add(std::forward<Found>(key), hashes[i], {});
+              owned_ += detail::heap_bytes(table_.entries().back().key);
+            }
+            answer(i, is_new);
+          });
+        }
       }
     }
+    note_kept(owned_ - owned_before);
     charge_.set(table_.size_in_bytes() + owned_);
   }
 
   /// Moves the table's keys into partitions. `items` is a guess at how many will follow. Collective.
   void partition(std::size_t items) {
     partitions_.emplace(rules_, items, "distinct", share_, owner_);
-    auto& out = partitions_->writers_of(0);
-    for (std::size_t number = 0; number < table_.size(); ++number) add(out, table_.take(number), earlier_round);
-    table_ = {};
+    auto& out = partitions_->writers_of(0).folded;
+    table_.drain([&]<class Key>(Key&& key, no_value /*value*/) { add(out, std::forward<Key>(key), earlier_round); });
+    table_ = make_key_set<K>();
     charge_.set(0);
   }
 
-  typename partitioned::writers& writers_of(std::size_t seat) { return partitions_->writers_of(seat); }
+  writer& writer_of(std::size_t seat) { return partitions_->writers_of(seat).states; }
 
+  /// `out` is a `writer` or its handle.
   template <class Found>
-  NUMASTREAM_INLINE static void add(typename partitioned::writers& out, Found&& key, std::uint64_t place) {
-    out.add_group(std::forward<Found>(key),
-                  [place]() NUMASTREAM_INLINE { return group<typename rules::state>{place, {}}; });
+  NUMASTREAM_INLINE static void add(auto& out, Found&& key, std::uint64_t place) {
+    partitioned::send(out, std::forward<Found>(key),
+                      [place]() NUMASTREAM_INLINE { return group<no_value>{place, {}}; });
   }
 
   /// Collective.
@@ -127,13 +146,27 @@ class seen_keys {
 
   /// Marks the places at which keys came for the first time. Unless it `is_last`, they are remembered.
   void mark_firsts(marks& firsts, bool is_last) {
+    per_seat<std::vector<std::uint64_t>> scratch(owner_);
     const auto mark_new = [&](typename partitioned::table& table, std::size_t /*partition*/, std::size_t seat) {
-      auto& out = firsts.writer_of(seat);
-      for (auto& each : table.groups) {
-        if (each.first != earlier_round) out.add(std::exchange(each.first, earlier_round));
+      if (scratch[seat].size() < table.size()) scratch[seat].resize(table.size());
+      std::uint64_t* const places = scratch[seat].data();
+      std::size_t count = 0;
+      const auto note = [&](auto&& /*key*/, const auto& group) NUMASTREAM_INLINE {
+        places[count] = group.first;
+        count += group.first != earlier_round ? 1 : 0;  // That cannot be predicted.
+      };
+      if (is_last) {
+        table.drain(note);
+      } else {
+        auto& kept = partitions_->writers_of(seat).folded;
+        table.drain([&]<class Key>(Key&& key, const auto& group) NUMASTREAM_INLINE {
+          note(key, group);
+          add(kept, std::forward<Key>(key), earlier_round);
+        });
       }
+      firsts.mark({places, count}, seat);
     };
-    is_last ? partitions_->fold(mark_new) : partitions_->fold_and_keep(mark_new);
+    partitions_->fold_again(mark_new);
   }
 
  private:
@@ -142,7 +175,7 @@ class seen_keys {
   memory_share& share_;
   const run& owner_;
   rules rules_;
-  key_table<K> table_;
+  key_set<K> table_ = make_key_set<K>();
   std::size_t owned_ = 0;
   memory_charge charge_;
   std::optional<partitioned> partitions_;

@@ -31,7 +31,10 @@ NUMASTREAM_INLINE inline auto adding_to(const Fold& fold, State& state) {
 template <class Reference, shape Shape, fold Fold, class Loop>
 NUMASTREAM_INLINE inline bool fold_piece(const Fold& fold, state_of<Fold>& state, std::size_t lo, std::size_t hi,
                                          const Loop& loop) {
-  if constexpr (tallies<Fold, Shape.at_most_one>) {
+  if constexpr (has_adder<Fold>) {
+    return fold.with_adder(
+        state, [&](const auto& adder) NUMASTREAM_INLINE { return loop(adding_to<Reference>(fold, adder), lo, hi); });
+  } else if constexpr (tallies<Fold, Shape.at_most_one>) {
     auto tally = fold.start_tally();
     const bool more = loop(as_kind<sink_kind::vector>(adding_to<Reference>(fold, tally)), lo, hi);
     fold.merge(state, std::move(tally));  // NOLINT(performance-move-const-arg): it may be a state.
@@ -83,7 +86,7 @@ bool fold_block(Node& node, const Fold& fold, const block& at, state_of<Fold>& s
         node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
           return fold_piece<reference, Node::shape>(fold, state, lo, hi, push);
         });
-  } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>>) {
+  } else if constexpr (std::is_trivially_copyable_v<state_of<Fold>> || has_adder<Fold>) {
     const auto fold_burst = [&](std::size_t first, std::size_t last, const auto& loop) {
       const auto piece = [&](std::size_t lo, std::size_t hi)
                              NUMASTREAM_INLINE { return fold_piece<reference, shape{}>(fold, state, lo, hi, loop); };

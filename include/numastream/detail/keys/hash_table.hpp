@@ -1,0 +1,226 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "numastream/detail/base/inline.hpp"
+#include "numastream/detail/machine/placed_memory.hpp"
+#include "numastream/detail/machine/room.hpp"
+
+namespace numastream::detail {
+
+/// How many keys are hashed and prefetched together, so that their cache misses overlap.
+inline constexpr std::size_t key_batch = 128;
+
+/// Each probe past the first is a mispredicted branch, so a small table that is much used should be `sparse`.
+enum class density : std::uint8_t { usual, sparse };
+
+/// How many of `slots` may be filled.
+std::size_t table_capacity(std::size_t slots, std::size_t slot_bytes, density wanted) noexcept;
+
+/// The library's one hash table. It maps 64-bit hashes to small plain values, by linear probing from the hash's leading
+/// bits. An integer's hash identifies it, so its value can be a group's whole state, and a lookup touches one cache
+/// line. For other keys the value says where the key is, and several may have one hash.
+///
+///     | 0 - | h v | 0 - | h v | h v | 0 - | ... | spare |
+///
+/// A hash of 0 marks an empty slot, whose value is `blank`. The integer that has that hash lies in the spare slot.
+template <class Value>
+  requires std::is_trivially_copyable_v<Value> && std::copyable<Value>
+class hash_table {
+ public:
+  struct slot {
+    std::uint64_t hash;
+    [[no_unique_address]] Value value;
+  };
+
+  explicit hash_table(Value blank, density wanted = density::usual) noexcept : blank_(blank), density_(wanted) {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t size_in_bytes() const noexcept { return slots_.size() * sizeof(slot); }
+
+  /// The value that has this hash and for which `matches(value)` holds, or null.
+  template <class Matches>
+  [[nodiscard]] NUMASTREAM_INLINE Value* find(std::uint64_t hash, const Matches& matches) const {
+    auto* const slots = const_cast<slot*>(slots_.data());
+    if (hash == 0 || size_ == 0) [[unlikely]]
+      return has_spare_ && hash == 0 ? &slots[mask() + 1].value : nullptr;
+    for (std::size_t index = home_of(hash);; index = (index + 1) & mask()) {
+      if (slots[index].hash == hash && matches(slots[index].value)) [[likely]]
+        return &slots[index].value;
+      if (slots[index].hash == 0) return nullptr;
+    }
+  }
+
+  /// A search that looks at two slots only, and whose state a loop can keep in registers. It is for a table without
+  /// shared bits, and lasts until a key is added.
+  class quick_search {
+   public:
+    explicit quick_search(hash_table& table) {
+      table.reserve(1);
+      slots_ = table.slots_.data();
+      shift_ = table.shift_;
+    }
+
+    /// Null if it takes `find` to tell.
+    [[nodiscard]] NUMASTREAM_INLINE Value* operator()(std::uint64_t hash) const noexcept {
+      slot* const home = slots_ + (hash >> shift_);
+      if (hash == 0) [[unlikely]]
+        return nullptr;
+      if (home->hash == hash) [[likely]]
+        return &home->value;
+      return home[1].hash == hash ? &home[1].value : nullptr;
+    }
+
+   private:
+    slot* slots_;
+    unsigned shift_;
+  };
+
+  /// Adds a hash for which `find` found nothing. It cannot fail after `reserve`.
+  Value& add(std::uint64_t hash, const Value& value) {
+    reserve(size_ + 1);
+    ++size_;
+    has_spare_ |= hash == 0;
+    return (empty_slot_for(hash) = {hash, value}).value;
+  }
+
+  /// Finds or adds `hash_at(i)` for each `i` below `count`, and calls `update(i, value, is_new)`. A new value is blank.
+  /// The hashes must identify their keys. No branch here depends on whether one is new.
+  template <class HashAt, class Update>
+  NUMASTREAM_INLINE void update_each(std::size_t count, const HashAt& hash_at, const Update& update) {
+    reserve(size_ + count);
+    if (is_beyond_cache()) {
+      for (std::size_t i = 0; i < count; ++i) prefetch(hash_at(i));
+    }
+    slot* const slots = slots_.data();
+    const std::size_t last = mask();
+    const unsigned shift = this->shift();
+    std::size_t size = size_;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint64_t hash = hash_at(i);
+      std::size_t index = (hash >> shift) & last;
+      std::uint64_t held = slots[index].hash;
+      // One test covers both "empty" and "equal".
+      while (std::min(held, held ^ hash) != 0) [[unlikely]] {
+        held = slots[index = (index + 1) & last].hash;
+      }
+      if (hash == 0) [[unlikely]] {
+        index = last + 1;
+        held = std::exchange(has_spare_, true) ? 1 : 0;
+      }
+      slots[index].hash = hash;
+      size += held == 0 ? 1 : 0;
+      update(i, slots[index].value, held == 0);
+    }
+    size_ = size;
+  }
+
+  [[nodiscard]] bool is_beyond_cache() const noexcept { return size_in_bytes() > std::size_t{1} << 20U; }
+  /// Starts loading the slot where a search for this hash begins. The table must have room.
+  NUMASTREAM_INLINE void prefetch(std::uint64_t hash) const noexcept { __builtin_prefetch(&slots_[home_of(hash)]); }
+  /// The value there.
+  [[nodiscard]] NUMASTREAM_INLINE const Value& guess(std::uint64_t hash) const noexcept {
+    return slots_[home_of(hash)].value;
+  }
+
+  void reserve(std::size_t count) {
+    if (count > capacity_) grow(count);
+  }
+
+  /// Says that the hashes to come agree in their first `bits`, as a partition's do. The table must be empty.
+  void share_bits(unsigned bits) noexcept { shared_bits_ = static_cast<std::uint16_t>(bits); }
+
+  /// False if all hashes agree but for their last few bits.
+  [[nodiscard]] bool can_be_split() const noexcept {
+    std::uint64_t any = 0;
+    std::uint64_t all = has_spare_ ? 0 : ~any;
+    for (const slot& each : slots_) {
+      any |= each.hash;
+      all &= each.hash != 0 ? each.hash : all;
+    }
+    return size_ > 1 && (any ^ all) >> 24U != 0;
+  }
+
+  /// Empties the table into `out`, almost in the order of the hashes. It keeps memory that was well used.
+  std::span<slot> drain(std::vector<slot>& out) {
+    const slot empty{0, blank_};
+    if (size_ == 0) return {};
+    if (out.size() <= size_) out.resize(size_ + 1, empty);
+    slot* next = out.data();
+    if (std::exchange(has_spare_, false)) *next++ = std::exchange(slots_.back(), empty);
+    for (slot& each : slots_) {
+      const bool is_filled = each.hash != 0;
+      *next = each;
+      each = empty;
+      next += is_filled ? 1 : 0;
+    }
+    const std::size_t count = std::exchange(size_, 0);
+    if (slots_.size() > 4096 && count < capacity_ / 8) *this = hash_table(blank_, density_, shared_bits_);
+    return {out.data(), count};
+  }
+
+  /// Finishes the order of what `drain` gave. `breaks_tie(a, b)` says if `a` comes first where the hashes are equal.
+  template <class BreaksTie>
+  static void sort_drained(std::span<slot> slots, const BreaksTie& breaks_tie) {
+    const auto precedes = [&](const slot& a, const slot& b) NUMASTREAM_INLINE {
+      return a.hash <= b.hash && (a.hash < b.hash || breaks_tie(a.value, b.value));
+    };
+    for (std::size_t i = 1; i < slots.size(); ++i) {
+      for (std::size_t at = i; at > 0 && precedes(slots[at], slots[at - 1]); --at) std::swap(slots[at], slots[at - 1]);
+    }
+  }
+
+ private:
+  hash_table(Value blank, density wanted, std::uint16_t shared_bits) noexcept
+      : blank_(blank), shared_bits_(shared_bits), density_(wanted) {}
+
+  [[nodiscard]] NUMASTREAM_INLINE std::size_t mask() const noexcept { return mask_; }
+  [[nodiscard]] NUMASTREAM_INLINE std::size_t home_of(std::uint64_t hash) const noexcept {
+    return (hash >> shift()) & mask();
+  }
+  [[nodiscard]] NUMASTREAM_INLINE unsigned shift() const noexcept { return shift_ - std::min(shift_, shared_bits_); }
+
+  slot& empty_slot_for(std::uint64_t hash) noexcept {
+    if (hash == 0) return slots_.back();
+    std::size_t index = home_of(hash);
+    while (slots_[index].hash != 0) index = (index + 1) & mask();
+    return slots_[index];
+  }
+
+  [[gnu::noinline]] void grow(std::size_t count) {
+    std::size_t slots = std::max<std::size_t>(2 * std::bit_floor(slots_.size()), 4);
+    while (table_capacity(slots, sizeof(slot), density_) < count) slots *= 2;
+    require_room(slots * sizeof(slot), "a table of keys");
+    std::vector<slot> old;
+    old.reserve(slots + 1);
+    advise_huge_pages(old.data(), slots * sizeof(slot));
+    old.resize(slots + 1, {0, blank_});
+    old.swap(slots_);
+    mask_ = slots - 1;
+    capacity_ = table_capacity(slots, sizeof(slot), density_);
+    shift_ = static_cast<std::uint16_t>(std::countl_zero(slots - 1));
+    if (has_spare_) slots_.back() = old.back();
+    for (const slot& each : old) {
+      if (each.hash != 0) empty_slot_for(each.hash) = each;
+    }
+  }
+
+  std::vector<slot> slots_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+  std::size_t mask_ = 0;
+  Value blank_;
+  std::uint16_t shared_bits_ = 0;  // These two are narrow so that no store to a value can alias them.
+  std::uint16_t shift_ = 0;
+  bool has_spare_ = false;
+  density density_;
+};
+
+}  // namespace numastream::detail

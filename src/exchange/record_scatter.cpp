@@ -1,0 +1,94 @@
+#include "numastream/detail/exchange/record_scatter.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace numastream::detail {
+namespace {
+
+std::size_t capacity_for(const page_store& store, std::size_t record_size) {
+  // Cells of a few KiB fill evenly, and are read at the speed of memory.
+  const std::size_t wanted = std::max(store.partitions() * 4096, std::size_t{128} << 10U);
+  const std::size_t size = std::bit_floor(store.share().at_most(wanted, 32 * store.owner().seats()));
+  return std::max(size / record_size, 8 * store.partitions());
+}
+
+}  // namespace
+
+scatter_cells::scatter_cells(page_store& store, std::size_t seat, std::size_t kind)
+    : cursors_(store.partitions()),
+      store_(store),
+      seat_(seat),
+      kind_(kind),
+      type_(*store.kinds()[kind]),
+      capacity_(capacity_for(store, type_.size)),
+      cell_arena_(store),
+      packed_arena_(store) {}
+
+void scatter_cells::make_room() {
+  const std::size_t partitions = cursors_.size();
+  // Cells a power of two apart would compete for the same few lines of the cache.
+  const std::size_t shared_out = capacity_ - (capacity_ / 64);
+  const auto filled = [&](std::size_t partition) {
+    if (cells_ == nullptr) return std::size_t{1};
+    return (static_cast<std::size_t>(cursors_[partition].next - cells_) / type_.size) - starts_[partition];
+  };
+  std::size_t total = 0;
+  for (std::size_t partition = 0; partition < partitions; ++partition) total += filled(partition);
+  // Half is shared evenly, since the last page's counts are partly chance.
+  std::vector<std::size_t> starts{0};
+  starts.reserve(partitions + 1);
+  for (std::size_t partition = 0; partition < partitions; ++partition) {
+    starts.push_back(starts.back() + (shared_out / 2 / partitions) + (shared_out / 2 * filled(partition) / total));
+  }
+  close();
+  cells_ = cell_arena_.room(capacity_ * type_.size, type_.alignment).data();
+  starts_ = std::move(starts);
+  for (std::size_t partition = 0; partition < partitions; ++partition) {
+    cursors_[partition] = {cells_ + (starts_[partition] * type_.size), cells_ + (starts_[partition + 1] * type_.size)};
+  }
+}
+
+void scatter_cells::close() {
+  try {
+    if (cells_ != nullptr) build_page();
+  } catch (...) {
+    store_.note_failure();
+    throw;
+  }
+}
+
+void scatter_cells::build_page() {
+  auto made = std::make_unique<page>();
+  made->order.origin = origin();
+  made->filled.resize(cursors_.size());
+  for (std::size_t partition = 0; partition < cursors_.size(); ++partition) {
+    const auto end = static_cast<std::size_t>(cursors_[partition].next - cells_) / type_.size;
+    made->size += made->filled[partition] = static_cast<std::uint32_t>(end - starts_[partition]);
+  }
+  made->length = made->size * type_.size;
+  made->starts = starts_;
+  if (3 * made->size >= 2 * capacity_) {
+    made->memory = cell_arena_.take(capacity_ * type_.size);
+  } else {
+    std::byte* const packed = packed_arena_.room(made->length, type_.alignment).data();
+    made->memory = packed_arena_.take(made->length);
+    made->starts.front() = 0;
+    for (std::size_t partition = 0; partition < cursors_.size(); ++partition) {
+      const std::size_t count = made->filled[partition];
+      made->starts[partition + 1] = made->starts[partition] + count;
+      if (count == 0) continue;
+      std::memcpy(packed + (made->starts[partition] * type_.size), cells_ + (starts_[partition] * type_.size),
+                  count * type_.size);
+    }
+    made->filled = std::vector<std::uint32_t>();
+  }
+  made->items = live_items(type_, {kind_, made->memory.get(), made->size});
+  made->charge = memory_charge(&store_.share(), sizeof(page) + (cursors_.size() * 12));
+  cells_ = nullptr;
+  std::ranges::fill(cursors_, cursor());
+  store_.add(std::move(made), seat_);
+}
+
+}  // namespace numastream::detail
