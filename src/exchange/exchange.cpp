@@ -52,7 +52,8 @@ std::size_t exchange::most_partitions(const memory_share& share, const run& owne
 
 exchange::exchange(const description& what, std::size_t partitions, memory_share& share, const run& owner)
     : page_store(what, partitions, share, owner) {
-  if (partitions > 1) merged_bytes_ = merged_bytes_for(share, owner);
+  // Each worker holds that much, and as much again to write it, however little the other stages have left.
+  if (partitions > 1) merged_bytes_ = std::min(merged_bytes_for(share, owner), share.limit() / 8 / owner.seats());
 }
 
 void exchange::deliver(destination where) {

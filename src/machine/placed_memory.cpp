@@ -193,6 +193,11 @@ void advise_huge_pages(void* data, std::size_t bytes) noexcept {
   madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
 }
 
+void discard_pages(void* data, std::size_t bytes) noexcept {
+  const std::span<std::byte> pages = whole_pages_in(data, bytes);
+  madvise(pages.data(), pages.size(), MADV_DONTNEED);
+}
+
 void populate_pages(void* data, std::size_t bytes) noexcept {
   const std::span<std::byte> pages = whole_pages_in(data, bytes);
   madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE);

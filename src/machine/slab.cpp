@@ -91,13 +91,18 @@ std::size_t idle_slab_bytes() noexcept { return idle_bytes.load(std::memory_orde
 void trim_idle_slabs(std::size_t bytes) noexcept {
   for (std::size_t index = 0; index < std::tuple_size_v<pools> && idle_slab_bytes() > bytes;) {
     placed_memory oldest;  // It is unmapped outside the lock.
+    std::size_t size = 0;
     with_pool(index, [&](std::vector<idle_slab>& idle) {
       if (idle.empty()) return;
       oldest = std::move(idle.front().memory);
-      idle_bytes -= idle.front().size;
+      idle_bytes -= size = idle.front().size;
       idle.erase(idle.begin());
     });
-    if (oldest.data() == nullptr) ++index;
+    if (size == 0) {
+      ++index;
+    } else if (size < huge_page_bytes) {
+      discard_pages(oldest.data(), size);
+    }
   }
 }
 

@@ -58,6 +58,12 @@ std::size_t memory_share::limit() const {
   return std::max(less_what_is_held(whole, used()), whole / 16) / sharers_;
 }
 
+bool memory_share::should_spill() const {
+  if (is_surely_small(used() / 3 * 4)) return false;
+  const std::size_t allowed = limit();
+  return used() > allowed - std::min(allowed / 2, budget() / 4 / sharers_);
+}
+
 std::size_t memory_share::at_most(std::size_t wanted, std::size_t parts) const {
   return wanted < unchecked_bytes && is_surely_small(wanted * parts) ? wanted
                                                                      : std::min(wanted, budget() / sharers_ / parts);
@@ -82,7 +88,7 @@ void memory_share::trim_pools() const noexcept {
   if (whole_ != nullptr) return whole_->trim_pools();
   const std::size_t whole = chosen_ != 0 ? chosen_ : std::max(last_default.load(), unchecked_bytes);
   const std::size_t room = less_what_is_held(whole / 4 * 3);
-  trim_idle_slabs(room);
+  trim_idle_slabs(std::max(room, whole / 32));
   // Trimming the heap is slow, and all or nothing.
   const std::size_t spared = std::max({room - std::min(room, idle_slab_bytes()), whole / 16, unchecked_bytes});
   if (freed_heap.load(std::memory_order_relaxed) > spared && freed_heap.exchange(0) > spared) ::malloc_trim(0);

@@ -27,8 +27,7 @@ void page_store::add(page_ptr full, std::size_t seat) {
   own.pages.push_back(std::move(full));
   if (what_.purpose == role::result) return;
   own.resident_bytes += length;
-  // A quarter is left for what the heap wastes, and for the buffers of spilling itself.
-  if (own.resident_bytes < merged_bytes_ || share_.allows(share_.used() / 3 * 4)) return;
+  if (own.resident_bytes < merged_bytes_ || !share_.should_spill()) return;
   // Such a type may own far more than it shows.
   if (!can_spill()) return note_kept(length);
   bytes buffer;

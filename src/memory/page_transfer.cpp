@@ -100,7 +100,7 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
     }
     batch->charge = memory_charge(charged_share(), length);
     std::ranges::sort(arrived, {}, [](const page_ptr& each) { return each->order; });
-    if (what_.purpose == role::working_data && !share_.allows(share_.used() / 3 * 4)) spill_all(arrived, false);
+    if (what_.purpose == role::working_data && share_.should_spill()) spill_all(arrived, false);
   }
   std::ranges::move(arrived, std::back_inserter(gathered_));
 }

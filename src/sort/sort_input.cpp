@@ -24,7 +24,8 @@ bool sort_input::try_to_sort(function_ref<void(const sort_source&)> sort) {
   std::size_t charged = 0;
   for (const page_ptr& each : gathered_) charged += each->memory ? each->length : 0;
   // It is reserved before the question is asked, so that two sorts cannot both count on the same memory.
-  const memory_charge working(&share(), cost() - charged);
+  const std::size_t whole = cost();
+  memory_charge working(&share(), whole - charged);
   if (type().is_writable()) {
     if (!is_live() || (page_count() > 1 && share().exceeded())) return false;
   } else if (share().exceeded() && share().used() > share().budget()) {
@@ -33,7 +34,11 @@ bool sort_input::try_to_sort(function_ref<void(const sort_source&)> sort) {
   page_reader unused;
   std::vector<item_span> spans(page_count());
   for (std::size_t index = 0; index < spans.size(); ++index) spans[index] = read(index, unused);
-  sort({spans, size(), [&] { release_all(); }});
+  const auto release_early = [&] {
+    release_all();
+    working.set(whole);  // The sort may need as much again, so the pools must not keep it.
+  };
+  sort({spans, size(), release_early});
   return true;
 }
 

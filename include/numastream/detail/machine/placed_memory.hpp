@@ -44,6 +44,10 @@ class placed_memory {
 /// Asks for huge pages behind memory that came from the heap and has not been written yet.
 void advise_huge_pages(void* data, std::size_t bytes) noexcept;
 
+/// Gives the whole pages in memory from the heap back to the kernel, which freeing it would not. They lose their
+/// contents.
+void discard_pages(void* data, std::size_t bytes) noexcept;
+
 /// Faults pages in without changing them, so that several workers can share that cost.
 void populate_pages(void* data, std::size_t bytes) noexcept;
 

@@ -35,6 +35,9 @@ class memory_share {
   void remove(std::size_t size) noexcept;
   [[nodiscard]] std::size_t used() const noexcept { return used_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool exceeded() const { return !allows(used()); }
+  /// True if pages should go to disk. All stages together leave a quarter of the budget for what the heap wastes, and
+  /// for the buffers of spilling itself.
+  [[nodiscard]] bool should_spill() const;
 
   /// Says that items which owned this much have been destroyed. The heap keeps it resident, for its own later use.
   static void note_freed_heap(std::size_t size) noexcept;
