@@ -43,7 +43,7 @@ memory_share::memory_share(const run& owner) {
 
 memory_share::~memory_share() {
   if (whole_ != nullptr) return;
-  remove(used());
+  if (used() > 0) remove(used());
   if (idle_slab_bytes() == 0 || held_by_process.load(std::memory_order_relaxed) >= unchecked_bytes) return;
   // The program's own code runs next, and may want the memory.
   trim_idle_slabs(std::max(chosen_ != 0 ? chosen_ : last_default.load(), 16 * unchecked_bytes) / 16);

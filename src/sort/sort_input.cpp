@@ -51,6 +51,7 @@ std::size_t sort_input::mean_item_length() const noexcept {
 bool sort_input::is_live() const noexcept { return std::ranges::all_of(gathered_, &page::is_live); }
 
 void sort_input::release_all() {
+  if (page_count() == 1) return release(0);
   owner().for_each_task(page_count(), [&](std::size_t index) { release(index); });
 }
 

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "numastream/detail/memory/travel.hpp"
-#include "numastream/detail/sort/sorted_pages.hpp"
+#include "numastream/detail/sort/sort_memory.hpp"
 #include "numastream/detail/sort/top.hpp"
 #include "numastream/detail/stages/map_batch.hpp"
 #include "numastream/detail/stages/reversed.hpp"
@@ -23,19 +23,6 @@ namespace numastream::detail {
 /// The order in which all elements are equal. A sort by it only makes a stream indexed.
 struct encounter_order {
   bool operator()(const auto& /*a*/, const auto& /*b*/) const noexcept { return false; }
-};
-
-/// What a sort holds of the budget, for as long as its result is read.
-struct sort_memory {
-  explicit sort_memory(const run& owner) : share(owner) {}
-  sort_memory(const sort_memory&) = delete;
-  sort_memory& operator=(const sort_memory&) = delete;
-  ~sort_memory() { memory_share::note_freed_heap(owned_by_array); }
-
-  memory_share share;
-  std::size_t owned_by_array = 0;
-  std::unique_ptr<sort_input> input;
-  std::optional<sorted_pages> pages;
 };
 
 template <node Upstream, class Less>
@@ -53,6 +40,7 @@ struct sorted_node {
   using stored_order = std::conditional_t<as_text, by_key<std::string_view page_text::*>, const Less&>;
   using rules = sort_rules_for<stored, std::remove_cvref_t<stored_order>>;
 
+  static constexpr std::size_t working = working_bytes<stored, std::remove_cvref_t<stored_order>>();
   static constexpr bool across_ranks = Upstream::shape.across_ranks;
   static constexpr bool can_leave_memory = codec_of<stored>.is_writable();
   // Like any result, that of `reversed` stays in memory. What is read back from disk lies in a buffer that is reused.
@@ -61,11 +49,7 @@ struct sorted_node {
   static constexpr detail::shape shape =
       Upstream::shape.after_barrier().with(&detail::shape::needs_rounds, across_ranks);
 
-  extent open(const run& owner) {
-    const extent positions = open_upstream(owner);
-    keep_all(positions, owner);
-    return sort(owner);
-  }
+  extent open(const run& owner) { return sort_all(open_upstream(owner), owner); }
 
   [[nodiscard]] home home_of(std::size_t position) const {
     return {.address = memory->pages ? memory->pages->address_of(position) : items.data() + position};
@@ -110,30 +94,26 @@ struct sorted_node {
 
   extent open_upstream(const run& owner) {
     if constexpr (across_ranks) check_travels<item>();
-    static constexpr std::array kinds{&codec_of<stored>};
     const extent positions = upstream.open(owner);
     require_an_end<Upstream>(positions);
     memory = std::make_unique<sort_memory>(owner);
-    memory->input = std::make_unique<sort_input>(kinds, working_bytes<stored, std::remove_cvref_t<stored_order>>(),
-                                                 memory->share, owner);
     return positions;
   }
 
-  void keep_all(const extent& positions, const run& owner) {
-    sort_input& in = *memory->input;
-    const block_plan plan = plan_for<Upstream>(owner, positions, block_order::joined);
+  sort_input& start_input(const run& owner) {
+    static constexpr std::array kinds{&codec_of<stored>};
+    return *(memory->input = std::make_unique<sort_input>(kinds, working, memory->share, owner));
+  }
+
+  extent sort_all(const extent& positions, const run& owner) {
     if constexpr (offers_spans<Upstream> && std::same_as<value_of<Upstream>, stored> &&
                   std::is_trivially_copy_constructible_v<stored> && is_record<stored>) {
       // Records are sorted from where they lie, unless someone watches the pass that reads them.
-      if (!owner.measured() && !owner.settings().supervision) {
-        return execute(upstream, owner, plan, [&](const block& at) {
-          in.add_in_place(at, upstream.span_of(at.lo, at.hi).data());
-          return true;
-        });
-      }
+      if (!owner.measured() && !owner.settings().supervision) return sort_in_place(positions, owner);
     }
+    sort_input& in = start_input(owner);
     made_per_seat<page_writer<stored>> writers(owner);
-    execute(upstream, owner, plan, [&](const block& at) {
+    execute(upstream, owner, plan_for<Upstream>(owner, positions, block_order::joined), [&](const block& at) {
       page_writer<stored>& own = writers.of(at.seat, in, at.seat);
       own.begin_block(at);
       if constexpr (as_text) {
@@ -144,20 +124,37 @@ struct sorted_node {
       }
     });
     finish_writers(writers);
+    return sort_pages(owner);
   }
 
-  extent sort(const run& owner) {
+  extent sort_in_place(const extent& positions, const run& owner) {
+    if constexpr (!across_ranks) {
+      if (const std::optional<memory_charge> reserved = memory->reserve(positions.size * working)) {
+        const item_span all{.data = const_cast<stored*>(upstream.span_of(0, positions.size).data()),
+                            .size = positions.size};
+        items = sort_elements<stored>({{&all, 1}, all.size}, less, owner);
+        memory->hold_array(items.size() * sizeof(stored), 0);
+        return {.size = items.size()};
+      }
+    }
+    sort_input& in = start_input(owner);
+    execute(upstream, owner, plan_for<Upstream>(owner, positions, block_order::joined), [&](const block& at) {
+      in.add_in_place(at, upstream.span_of(at.lo, at.hi).data());
+      return true;
+    });
+    return sort_pages(owner);
+  }
+
+  extent sort_pages(const run& owner) {
     memory->input->seal();
     const stored_order by = order();
     if constexpr (!across_ranks) {
       const std::size_t length = memory->input->length();
       if (memory->input->try_to_sort([&](const sort_source& all) { items = sort_elements<stored>(all, by, owner); })) {
         // The array has taken over all but text, which stays in its pages.
-        if (!as_text) {
-          memory->input.reset();
-          memory->owned_by_array = length - (items.size() * sizeof(stored));
-        }
-        memory->share.add((items.size() * sizeof(stored)) + memory->owned_by_array);
+        if (!as_text) memory->input.reset();
+        const std::size_t bytes = items.size() * sizeof(stored);
+        memory->hold_array(bytes, as_text ? 0 : length - bytes);
         return {.size = items.size()};
       }
     }
@@ -208,8 +205,9 @@ struct top_node : sorted_node<Upstream, Less> {
 
   extent open(const run& owner) {
     const extent positions = this->open_upstream(owner);
-    selects(positions, owner) ? keep_best(positions, owner) : this->keep_all(positions, owner);
-    return this->sort(owner);
+    if (!selects(positions, owner)) return this->sort_all(positions, owner);
+    keep_best(positions, owner);
+    return this->sort_pages(owner);
   }
 
   /// False where the workers would keep so much that it is faster to sort everything, or too much for the budget.
@@ -222,7 +220,7 @@ struct top_node : sorted_node<Upstream, Less> {
 
   void keep_best(const extent& positions, const run& owner) {
     auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
-    page_writer<typename sorted_node<Upstream, Less>::stored> writer(*this->memory->input, 0);
+    page_writer<typename sorted_node<Upstream, Less>::stored> writer(this->start_input(owner), 0);
     for (std::size_t i = 0; i < best.size(); ++i) {
       // Another rank's blocks may lie between two of these.
       if (i == 0 || best[i].block != best[i - 1].block) writer.restart_at(best[i].block);
