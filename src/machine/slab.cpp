@@ -38,6 +38,7 @@ using pools = std::array<pool, 32>;
 
 std::atomic<pools*> the_pools = nullptr;
 std::atomic<std::size_t> idle_bytes = 0;
+std::atomic<bool> has_more_to_offer = false;
 
 template <class Action>
 void with_pool(std::size_t index, const Action& action) {
@@ -81,6 +82,7 @@ slab::~slab() {
     with_pool(static_cast<std::size_t>(pool_), [&](std::vector<idle_slab>& idle) {
       idle.push_back({std::move(memory_), size_, pool_});
       idle_bytes += size_;
+      if (size_ >= huge_page_bytes) has_more_to_offer = true;
     });
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is freed instead.
   }
@@ -108,7 +110,7 @@ void trim_idle_slabs(std::size_t bytes) noexcept {
 
 void offer_idle_slabs_to_kernel() noexcept {
   // Small slabs add up to little, and a short run should not pay for system calls.
-  if (idle_slab_bytes() < 4 * huge_page_bytes) return;
+  if (idle_slab_bytes() < 4 * huge_page_bytes || !has_more_to_offer || !has_more_to_offer.exchange(false)) return;
   for (std::size_t index = 0; index < std::tuple_size_v<pools>; ++index) {
     with_pool(index, [](std::vector<idle_slab>& idle) {
       for (idle_slab& each : idle) {

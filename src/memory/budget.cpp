@@ -16,6 +16,13 @@ std::atomic<std::size_t> freed_heap = 0;  // Since it was last trimmed.
 std::atomic<std::size_t> last_default = 0;
 std::atomic<bool> may_rise = true;  // The process has held next to nothing since `last_default` was set.
 
+/// What a share tells the process of its bytes. It goes in steps, or workers that each run small inner streams would
+/// queue for the one counter.
+constexpr std::size_t reported(std::size_t used) noexcept {
+  constexpr std::size_t step = std::size_t{32} << 10U;
+  return used / step * step;
+}
+
 std::size_t less_what_is_held(std::size_t budget, std::size_t own = 0) noexcept {
   const std::size_t others = std::max(held_by_process.load(std::memory_order_relaxed), own) - own;
   return budget - std::min(budget, others);
@@ -43,7 +50,7 @@ memory_share::memory_share(const run& owner) {
 
 memory_share::~memory_share() {
   if (whole_ != nullptr) return;
-  if (used() > 0) remove(used());
+  remove(used());
   if (idle_slab_bytes() == 0 || held_by_process.load(std::memory_order_relaxed) >= unchecked_bytes) return;
   // The program's own code runs next, and may want the memory.
   trim_idle_slabs(std::max(chosen_ != 0 ? chosen_ : last_default.load(), 16 * unchecked_bytes) / 16);
@@ -55,7 +62,7 @@ std::size_t memory_share::budget() const { return chosen_ != 0 ? chosen_ : defau
 std::size_t memory_share::limit() const {
   if (whole_ != nullptr) return chosen_;
   const std::size_t whole = budget();
-  return std::max(less_what_is_held(whole, used()), whole / 16) / sharers_;
+  return std::max(less_what_is_held(whole, reported(used())), whole / 16) / sharers_;
 }
 
 bool memory_share::should_spill() const {
@@ -70,19 +77,23 @@ std::size_t memory_share::at_most(std::size_t wanted, std::size_t parts) const {
 }
 
 void memory_share::add(std::size_t size) noexcept {
-  used_.fetch_add(size, std::memory_order_relaxed);
-  if (whole_ != nullptr) return;
-  const std::size_t before = held_by_process.fetch_add(size, std::memory_order_relaxed);
-  if (before < unchecked_bytes && before + size >= unchecked_bytes) may_rise = true;
+  const std::size_t own = used_.fetch_add(size, std::memory_order_relaxed);
+  const std::size_t gained = reported(own + size) - reported(own);
+  if (whole_ != nullptr || gained == 0) return;
+  const std::size_t before = held_by_process.fetch_add(gained, std::memory_order_relaxed);
+  if (before < unchecked_bytes && before + gained >= unchecked_bytes) may_rise = true;
   trim_pools();
 }
 
 void memory_share::remove(std::size_t size) noexcept {
-  used_.fetch_sub(size, std::memory_order_relaxed);
-  if (whole_ == nullptr) held_by_process.fetch_sub(size, std::memory_order_relaxed);
+  const std::size_t own = used_.fetch_sub(size, std::memory_order_relaxed);
+  const std::size_t lost = reported(own) - reported(own - size);
+  if (whole_ == nullptr && lost > 0) held_by_process.fetch_sub(lost, std::memory_order_relaxed);
 }
 
-void memory_share::note_freed_heap(std::size_t size) noexcept { freed_heap.fetch_add(size, std::memory_order_relaxed); }
+void memory_share::note_freed_heap(std::size_t size) noexcept {
+  if (size > 0) freed_heap.fetch_add(size, std::memory_order_relaxed);
+}
 
 void memory_share::trim_pools() const noexcept {
   if (whole_ != nullptr) return whole_->trim_pools();

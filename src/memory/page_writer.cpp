@@ -31,12 +31,15 @@ page_builder::~page_builder() { type_.destroy(start_, static_cast<std::size_t>(n
 
 void page_builder::make_room(std::size_t count, std::size_t text_size) {
   close();
+  // A few lines of text should not take a large buffer from the pool, whose lock other workers share.
+  const bool starts_small = has_text_ && store_.partitions() == 1 && buffer_.size() == 0;
+  const std::size_t bytes = starts_small ? 4096 : page_bytes_;
   // Were pages a power of two apart, the pieces of one partition would compete for one bank of memory and of each
   // cache.
-  const std::size_t capacity = std::max(count, page_bytes_ / 64 * (buffers_ ? 61 : 64) / type_.size);
+  const std::size_t capacity = std::max(count, bytes / 64 * (buffers_ ? 61 : 64) / type_.size);
   std::span<std::byte> room;
   if (buffers_) {
-    text_room_ = has_text_ ? (std::max(page_bytes_, text_size) + 63) / 64 * 64 : 0;
+    text_room_ = has_text_ ? (std::max(bytes, text_size) + 63) / 64 * 64 : 0;
     const std::size_t needed = text_room_ + (capacity * type_.size) + (type_.alignment > 64 ? type_.alignment : 0);
     if (buffer_.size() < needed) buffer_ = store_.owner().allocate_slab(needed);
     buffer_charge_.set(buffer_.size() + (capacity * sizeof(std::uint16_t)));

@@ -21,15 +21,16 @@ void sort_input::add_in_place(const block& at, const void* records) {
 }
 
 bool sort_input::try_to_sort(function_ref<void(const sort_source&)> sort) {
+  if (!is_live()) return false;
   std::size_t charged = 0;
   for (const page_ptr& each : gathered_) charged += each->memory ? each->length : 0;
-  // It is reserved before the question is asked, so that two sorts cannot both count on the same memory.
   const std::size_t whole = cost();
-  memory_charge working(&share(), whole - charged);
-  if (type().is_writable()) {
-    if (!is_live() || (page_count() > 1 && share().exceeded())) return false;
-  } else if (share().exceeded() && share().used() > share().budget()) {
-    throw_cannot_spill(type().name, "sorted", share().budget());
+  memory_charge working(&share());
+  if (!working.try_to_add(whole - charged)) {
+    if (type().is_writable() && page_count() > 1) return false;
+    // What other stages hold is no reason to fail.
+    if (!type().is_writable() && whole > share().budget()) throw_cannot_spill(type().name, "sorted", share().budget());
+    working.set(whole - charged);
   }
   page_reader unused;
   std::vector<item_span> spans(page_count());

@@ -69,6 +69,15 @@ class memory_charge {
   }
   ~memory_charge() { set(0); }
 
+  /// Grows by `more` if the share has room for that. Of two stages that ask at once, only one gets the same bytes.
+  [[nodiscard]] bool try_to_add(std::size_t more) {
+    if (!share_->allows(share_->used() + more)) return false;
+    set(size_ + more);
+    if (!share_->exceeded()) return true;
+    set(size_ - more);
+    return false;
+  }
+
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   void set(std::size_t size) noexcept {
     if (share_ == nullptr || size == size_) return;

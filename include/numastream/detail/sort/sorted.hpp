@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "numastream/detail/memory/travel.hpp"
-#include "numastream/detail/sort/sort_memory.hpp"
+#include "numastream/detail/sort/sorted_pages.hpp"
 #include "numastream/detail/sort/top.hpp"
 #include "numastream/detail/stages/map_batch.hpp"
 #include "numastream/detail/stages/reversed.hpp"
@@ -23,6 +23,19 @@ namespace numastream::detail {
 /// The order in which all elements are equal. A sort by it only makes a stream indexed.
 struct encounter_order {
   bool operator()(const auto& /*a*/, const auto& /*b*/) const noexcept { return false; }
+};
+
+/// What a sort holds of the budget, for as long as its result is read.
+struct sort_memory {
+  explicit sort_memory(const run& owner) : share(owner) {}
+  sort_memory(const sort_memory&) = delete;
+  sort_memory& operator=(const sort_memory&) = delete;
+  ~sort_memory() { memory_share::note_freed_heap(owned_by_array); }
+
+  memory_share share;
+  std::size_t owned_by_array = 0;
+  std::unique_ptr<sort_input> input;
+  std::optional<sorted_pages> pages;
 };
 
 template <node Upstream, class Less>
@@ -129,11 +142,12 @@ struct sorted_node {
 
   extent sort_in_place(const extent& positions, const run& owner) {
     if constexpr (!across_ranks) {
-      if (const std::optional<memory_charge> reserved = memory->reserve(positions.size * working)) {
+      if (memory_charge reserved(&memory->share); reserved.try_to_add(positions.size * working)) {
         const item_span all{.data = const_cast<stored*>(upstream.span_of(0, positions.size).data()),
                             .size = positions.size};
         items = sort_elements<stored>({{&all, 1}, all.size}, less, owner);
-        memory->hold_array(items.size() * sizeof(stored), 0);
+        reserved.set(0);
+        memory->share.add(items.size() * sizeof(stored));
         return {.size = items.size()};
       }
     }
@@ -154,7 +168,8 @@ struct sorted_node {
         // The array has taken over all but text, which stays in its pages.
         if (!as_text) memory->input.reset();
         const std::size_t bytes = items.size() * sizeof(stored);
-        memory->hold_array(bytes, as_text ? 0 : length - bytes);
+        memory->owned_by_array = as_text ? 0 : length - bytes;
+        memory->share.add(bytes + memory->owned_by_array);
         return {.size = items.size()};
       }
     }
