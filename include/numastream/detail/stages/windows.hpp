@@ -71,6 +71,7 @@ struct fixed_window_rule : window_rule<E> {
     const std::size_t filled = this->carry.size() + count;
     window begun;
     if (filled >= this->size || ends_stream) begun.swap(this->carry);
+    if (filled > this->size && !ends_stream) this->carry.reserve(this->size);
     if (!ends_stream) this->append(this->carry, last, last.size() - std::min(count, filled % this->size), last.size());
     return begun;
   }
@@ -105,7 +106,7 @@ struct sliding_window_rule : window_rule<E> {
     if ((this->total += count) < this->size ? ends_stream : count > 0) {
       edge.swap(carry);
       const std::size_t staying = std::min(edge.size(), this->reach() - arriving);
-      carry.reserve(staying + arriving);
+      carry.reserve(2 * (staying + arriving));  // It is the next edge, which `apply` extends.
       std::copy(edge.end() - static_cast<std::ptrdiff_t>(staying), edge.end(), std::back_inserter(carry));
     }
     for (std::size_t index = last.size() - arriving; index < last.size(); ++index) {
