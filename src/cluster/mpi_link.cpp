@@ -113,14 +113,14 @@ class mpi_link final : public rank_link {
   std::vector<std::size_t> all_gather(std::size_t own) override { return votes_->go_on_with(own); }
 
   delivery transfer(std::span<const chunk_list* const> outgoing, std::span<const std::size_t> senders) override {
-    std::vector<packed_message> messages;
+    std::vector<envelope> messages;
     std::vector<std::pair<std::size_t, std::size_t>> routes;  // A rank, and its message.
     for (std::size_t rank = 0; rank < outgoing.size(); ++rank) {
       if (outgoing[rank] == nullptr) continue;
       if (rank == 0 || outgoing[rank] != outgoing[rank - 1]) messages.push_back(wrap(*outgoing[rank]));
       routes.emplace_back(rank, messages.size() - 1);
     }
-    std::vector<packed_message> incoming(senders.size());
+    std::vector<envelope> incoming(senders.size());
     request_group requests(ranks_);
 
     votes_->go_on();
@@ -129,31 +129,43 @@ class mpi_link final : public rank_link {
     requests.wait();
 
     std::size_t total = 0;
-    for (const packed_message& each : incoming) total += each.header.bytes;
+    for (const envelope& each : incoming) total += each.header.bytes;
     require_room(total, "what other ranks send");
     delivery arrived;
-    for (packed_message& each : incoming) {
+    std::size_t chunks = 0;
+    for (envelope& each : incoming) {
+      chunks += each.header.chunks;
       each.sizes.resize(each.header.chunks);
       each.room = allocate(each.header.bytes);
     }
+    arrived.chunks.reserve(chunks);
+    arrived.storage.reserve(incoming.size());
 
     votes_->go_on();
     for (std::size_t i = 0; i < senders.size(); ++i) {
       requests.receive(std::as_writable_bytes(std::span(incoming[i].sizes)), senders[i]);
-      requests.receive(incoming[i].room_bytes(), senders[i]);
     }
-    for (const auto& [rank, index] : routes) {
-      requests.send(chunk_of(messages[index].sizes), rank);
-      requests.send(messages[index].contents, rank);
-    }
+    for (const auto& [rank, index] : routes) requests.send(chunk_of(messages[index].sizes), rank);
     requests.wait();
 
-    for (packed_message& each : incoming) {
-      chunk rest = each.room_bytes();
-      for (const std::size_t size : each.sizes)
-        arrived.chunks.push_back(std::exchange(rest, rest.subspan(size)).first(size));
-      arrived.storage.push_back(std::move(each.room));
+    for (std::size_t i = 0; i < senders.size(); ++i) {
+      std::span rest = incoming[i].room_bytes();
+      if (incoming[i].is_packed()) requests.receive(rest, senders[i]);
+      for (const std::size_t size : incoming[i].sizes) {
+        const std::span room = std::exchange(rest, rest.subspan(size)).first(size);
+        if (!incoming[i].is_packed()) requests.receive(room, senders[i]);
+        arrived.chunks.emplace_back(room);
+      }
+      arrived.storage.push_back(std::move(incoming[i].room));
     }
+    for (const auto& [rank, index] : routes) {
+      if (messages[index].is_packed()) {
+        requests.send(messages[index].room_bytes(), rank);
+      } else {
+        for (const chunk each : *outgoing[rank]) requests.send(each, rank);
+      }
+    }
+    requests.wait();
     return arrived;
   }
 
@@ -161,7 +173,7 @@ class mpi_link final : public rank_link {
     const std::size_t size = all_gather(own.size()).front();
     require_room(size, "what rank 0 sends");
     delivery arrived;
-    const std::span room(static_cast<std::byte*>(arrived.storage.emplace_back(allocate(size)).data()), size);
+    const std::span room(arrived.storage.emplace_back(allocate(size)).data(), size);
     arrived.chunks.emplace_back(room);
     if (rank_ == 0) std::ranges::copy(own, room.begin());
     votes_->go_on();
@@ -170,36 +182,35 @@ class mpi_link final : public rank_link {
   }
 
  private:
-  /// A message in one piece of memory.
-  struct packed_message {
+  /// What describes a message, and the memory in which it is packed or arrives.
+  struct envelope {
     struct {
       std::size_t chunks = 0;
       std::size_t bytes = 0;
     } header;
     std::vector<std::size_t> sizes;
-    placed_memory room;
-    chunk contents;
+    slab room;
 
+    /// Small chunks are copied together and sent as one. Large ones are sent from where they lie.
+    [[nodiscard]] bool is_packed() const noexcept { return header.chunks > 1 && header.bytes / header.chunks < 32768; }
     std::span<std::byte> header_bytes() noexcept { return std::as_writable_bytes(std::span(&header, 1)); }
-    [[nodiscard]] std::span<std::byte> room_bytes() const noexcept {
-      return {static_cast<std::byte*>(room.data()), header.bytes};
-    }
+    [[nodiscard]] std::span<std::byte> room_bytes() const noexcept { return {room.data(), header.bytes}; }
   };
 
-  [[nodiscard]] placed_memory allocate(std::size_t size) const {
-    return {size, 1, alignof(std::max_align_t), executor_->placement(), executor_->layout()};
+  /// Pooled memory saves the kernel clearing fresh pages for every message. A long one is spread over the nodes
+  /// instead.
+  [[nodiscard]] slab allocate(std::size_t size) const {
+    const bool is_pooled = size <= slab::largest_pooled && executor_->placement() != placement::inherited;
+    return {size, is_pooled ? placement(placement::caller) : executor_->placement(), executor_->layout()};
   }
 
-  [[nodiscard]] packed_message wrap(const chunk_list& chunks) const {
-    packed_message whole;
+  [[nodiscard]] envelope wrap(const chunk_list& chunks) const {
+    envelope whole;
     whole.header.chunks = chunks.size();
     for (const chunk each : chunks) whole.header.bytes += whole.sizes.emplace_back(each.size());
-    if (chunks.size() == 1) {
-      whole.contents = chunks.front();
-    } else {
+    if (whole.is_packed()) {
       require_room(whole.header.bytes, "what this rank sends");
       whole.room = allocate(whole.header.bytes);
-      whole.contents = whole.room_bytes();
       std::byte* next = whole.room_bytes().data();
       for (const chunk each : chunks) next = std::ranges::copy(each, next).out;
     }

@@ -94,10 +94,8 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
     const auto batch = std::make_shared<received>();
     batch->message = where == destination::every_rank ? link.all_gather(outgoing.front()) : link.exchange(outgoing);
     std::size_t length = 0;
-    for (const std::span<const std::byte> each : batch->message.chunks) {
-      length += each.size();
-      arrived.push_back(page_in(each, batch));
-    }
+    for (const slab& each : batch->message.storage) length += each.size();
+    for (const chunk each : batch->message.chunks) arrived.push_back(page_in(each, batch));
     batch->charge = memory_charge(charged_share(), length);
     std::ranges::sort(arrived, {}, [](const page_ptr& each) { return each->order; });
     if (what_.purpose == role::working_data && share_.should_spill()) spill_all(arrived, false);

@@ -22,7 +22,7 @@ chunk chunk_of(const Buffer& buffer) noexcept {
 /// The messages that have arrived, in order of their senders.
 struct delivery {
   chunk_list chunks;
-  std::vector<placed_memory> storage;
+  std::vector<slab> storage;
 };
 
 struct tally {
