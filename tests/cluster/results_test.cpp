@@ -148,7 +148,9 @@ TEST(Windows, EndWithTheStreamAndTakeElementsThatOwnMemory) {
               [&](auto s) { return s.take_while(before_end).map(as_word).window_sliding(40).to_vector(); });
   expect_same(ns::iota(number{0}), [&](auto s) {
     const auto boxed = [](number x) { return only_moves(x); };
-    const auto ends = [](const auto& window) { return std::tuple(window.front().value, window.back().value, window.size()); };
+    const auto ends = [](const auto& window) {
+      return std::tuple(window.front().value, window.back().value, window.size());
+    };
     return s.map(boxed)
         .filter([](const auto& x) { return x.value % 3 != 0; })
         .limit(1000)
