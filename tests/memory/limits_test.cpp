@@ -168,6 +168,12 @@ TEST_F(budget, holds_sorts_of_large_elements) {
   });
 }
 
+TEST_F(budget, holds_the_top_of_large_elements) {
+  expect_sort_within_budget([](const ns::executor& exec) {
+    EXPECT_EQ(count_in_order(large_texts(20'000, exec).sorted().limit(1024)), 1024);
+  });
+}
+
 TEST_F(budget, holds_sorts_of_structs_that_own_text) {
   expect_sort_within_budget([](const ns::executor& exec) {
     for (const std::size_t count : {120'000U, 500'000U}) EXPECT_EQ(count_in_order(sorted_structs(count, exec)), count);

@@ -136,6 +136,18 @@ TEST(spilled_sort, hooked_types_sort_by_every_kind_of_key) {
   check([](const order& each) { return std::pair(each.items.size(), each.amount); });
 }
 
+TEST(spilled_sort, top_is_stable_where_its_candidates_overflow) {
+  const auto orders = made(6000, [](u64 i) { return order{std::string(1000, 'x'), std::sin(i % 7), {i}}; });
+  const auto all = stably_sorted(orders, [](const order& a, const order& b) { return a.amount < b.amount; });
+  // With 10 nothing overflows, with 200 what is left after pruning does, and 1,000 are never reached.
+  for (const std::ptrdiff_t count : {10, 200, 1000}) {
+    const auto top = [&](const ns::executor& exec) {
+      return ns::from(orders).on(exec).grain(1500).sorted_by(&order::amount).limit(count).to_vector();
+    };
+    for (const ns::executor& exec : budgets()) EXPECT_TRUE(top(exec) == std::vector(all.begin(), all.begin() + count));
+  }
+}
+
 TEST(spilled_sort, one_position_may_outgrow_the_budget) {
   const auto texts = made(30'000, [](u64 i) { return std::to_string(scrambled(i)); });
   const auto all = [&](int) -> const auto& { return texts; };

@@ -10,6 +10,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/sort/sorted_pages.hpp"
@@ -213,39 +214,44 @@ struct sorted_node {
 /// `sorted().limit(count)`. Each rank selects its own first `count` elements, and only those are sorted.
 template <node Upstream, class Less>
 struct top_node : sorted_node<Upstream, Less> {
-  using item = typename sorted_node<Upstream, Less>::item;
-  using selection = top_fold<typename Upstream::output, Less>;
+  using base = sorted_node<Upstream, Less>;
+  using selection = top_selection<typename Upstream::output, Less>;
+  using candidates = std::vector<typename selection::entry>;
+  using writer = page_writer<typename base::stored>;
   /// Up to this many are selected whatever the size of the stream.
-  static constexpr std::size_t most = 1024;
+  static constexpr std::size_t always_selected = 1024;
 
   extent open(const run& owner) {
     const extent positions = this->open_upstream(owner);
-    if (!selects(positions, owner)) return this->sort_all(positions, owner);
-    keep_best(positions, owner);
+    // Beyond this the workers would keep so much that it is faster to sort everything.
+    if (count > std::max(always_selected, positions.size / 64)) return this->sort_all(positions, owner);
+
+    sort_input& in = this->start_input(owner);
+    made_per_seat<writer> writers(owner);
+    const auto overflow = [&](candidates some, std::size_t seat) { write(some, false, writers.of(seat, in, seat)); };
+    const selection best{this->less, std::max<std::size_t>(count, 1), allowance(owner), overflow};
+    candidates last = best.select(this->upstream, positions, owner);
+    write(last, true, writers.of(0, in, std::size_t{0}));
+    finish_writers(writers);
     return this->sort_pages(owner);
   }
 
-  /// False where the workers would keep so much that it is faster to sort everything, or too much for the budget.
-  [[nodiscard]] bool selects(const extent& positions, const run& owner) const {
-    constexpr std::size_t guessed_heap = std::is_trivially_destructible_v<item> ? 0 : 256;
-    const std::size_t per_count = 4 * (sizeof(typename selection::entry) + 16 + guessed_heap) * owner.seats();
-    return count <= most || (count <= std::min(positions.size / 64, endless / per_count) &&
-                             this->memory->share.allows(count * per_count));
+  /// Each worker has two sets of candidates, and together they take the quarter of the budget that pages leave.
+  [[nodiscard]] std::size_t allowance(const run& owner) const {
+    if (!base::can_leave_memory && count <= always_selected) return endless;
+    return std::max(this->memory->share.limit() / 8 / owner.seats(), std::size_t{256} << 10U);
   }
 
-  void keep_best(const extent& positions, const run& owner) {
-    auto best = selection{this->less, std::max<std::size_t>(count, 1)}.select(this->upstream, positions, owner);
-    page_writer<typename sorted_node<Upstream, Less>::stored> writer(this->start_input(owner), 0);
-    for (std::size_t i = 0; i < best.size(); ++i) {
-      // Another rank's blocks may lie between two of these.
-      if (i == 0 || best[i].block != best[i - 1].block) writer.restart_at(best[i].block);
-      if constexpr (sorted_node<Upstream, Less>::as_text) {
-        writer.add(page_text{best[i].value});
+  static void write(candidates& some, bool are_last, writer& out) {
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      // Other workers' and ranks' blocks may lie between two of these, and within one, what overflowed comes first.
+      if (i == 0 || some[i].block != some[i - 1].block) out.restart_at((2 * some[i].block) + (are_last ? 1 : 0));
+      if constexpr (base::as_text) {
+        out.add(page_text{some[i].value});
       } else {
-        writer.add(std::move(best[i].value));
+        out.add(std::move(some[i].value));
       }
     }
-    writer.close();
   }
 
   std::size_t count;

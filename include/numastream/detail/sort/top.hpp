@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "numastream/detail/memory/heap_bytes.hpp"
 #include "numastream/detail/pipeline/node.hpp"
 #include "numastream/detail/sort/threshold.hpp"
 #include "numastream/detail/stages/map_batch.hpp"
@@ -26,12 +27,12 @@ struct cut_off {
 cut_off select_ordinal(std::span<std::uint64_t> ordinals, std::size_t count);
 
 /// Keeps candidates in encounter order, and now and then drops all but the best `count` of them.
+/// A worker whose candidates outweigh its `allowance` hands them to `overflow`, and starts afresh.
 template <class E, class Less>
-struct top_fold {
+struct top_selection {
   using item = kept_t<E>;
   using reference = typename E::reference;
   static constexpr bool numeric = ordinal_key<sort_key_t<Less, item>>;
-  static constexpr bool exact = false;
 
   struct entry {
     item value;
@@ -40,16 +41,15 @@ struct top_fold {
   struct state {
     std::vector<entry> entries;
     threshold<item, Less> bound;
+    std::size_t seat = 0;
     std::size_t block = 0;
+    std::size_t weight = 0;
     std::size_t prune_at = 0;
     std::vector<std::uint64_t> scratch;
   };
 
-  [[nodiscard]] static state start() { return {}; }
+  static std::size_t weight_of(const entry& kept) { return sizeof(entry) + detail::heap_bytes(kept.value); }
 
-  NUMASTREAM_INLINE void add(state& best, reference candidate) const {
-    offer(best, best.bound, static_cast<reference>(candidate));
-  }
   void merge(state& best, state&& other) const {
     std::vector<entry> both;
     both.reserve(best.entries.size() + other.entries.size());
@@ -61,15 +61,12 @@ struct top_fold {
     for (; next != best.entries.end(); ++next) both.push_back(std::move(*next));
     best.entries = std::move(both);
     best.bound = {};
+    best.weight += other.weight;
     if (best.entries.size() > 3 * count) prune(best);
   }
-  /// The best elements, still in encounter order.
-  [[nodiscard]] std::vector<entry> finish(state&& best, const run& /*owner*/) const {
-    if (best.entries.size() > count) prune(best);
-    return std::move(best.entries);
-  }
 
-  /// Runs a node that has been opened. A new state keeps most of what it sees, so a worker's lasts across its blocks.
+  /// Runs a node that has been opened, and returns the best that did not overflow, still in encounter order.
+  /// A new state keeps most of what it sees, so a worker's lasts across its blocks.
   template <node Node>
   std::vector<entry> select(Node& node, const extent& positions, const run& owner) const {
     struct worker {
@@ -77,11 +74,15 @@ struct top_fold {
       state retired;
     };
     per_seat<worker> workers(owner);
-    const block_order order = needs_order<Node>(positions) ? block_order::in_order : block_order::joined;
-    execute(node, owner, owner.plan(positions, order), [&](const block& at) {
+    execute(node, owner, plan_for<Node>(owner, positions, block_order::joined), [&](const block& at) {
       state& best = workers[at.seat].current;
       // In an earlier block, as on another node, an element that ties with the threshold would beat it.
-      if (at.index < best.block) merge(workers[at.seat].retired, std::exchange(best, {}));
+      if (at.index < best.block) {
+        state& retired = workers[at.seat].retired;
+        merge(retired, std::exchange(best, {}));
+        if (retired.weight > allowance) overflow(std::exchange(retired, {}).entries, at.seat);
+      }
+      best.seat = at.seat;
       best.block = at.index;
       return for_each_piece<8 * longest_piece>(
           node, at, [&](std::size_t lo, std::size_t hi) { return offer_piece(best, node, at, lo, hi); });
@@ -95,7 +96,9 @@ struct top_fold {
     for (std::size_t left = found.size(); left > 1; left -= left / 2) {
       owner.for_each_task(left / 2, [&](std::size_t i) { merge(*found[i], std::move(*found[left - 1 - i])); });
     }
-    return finish(found.empty() ? state() : std::move(*found.front()), owner);
+    if (found.empty()) return {};
+    if (found.front()->entries.size() > count) prune(*found.front());
+    return std::move(found.front()->entries);
   }
 
   template <node Node>
@@ -144,7 +147,8 @@ struct top_fold {
     std::conditional_t<std::same_as<typename E::value, item>, reference, item> given(static_cast<reference>(candidate));
     if (bound.admits(less, given)) [[unlikely]] {
       best.entries.push_back({std::forward<decltype(given)>(given), best.block});
-      if (best.entries.size() >= best.prune_at) {
+      best.weight += weight_of(best.entries.back());
+      if (best.entries.size() >= best.prune_at || best.weight > allowance) {
         tighten(best);
         bound = best.bound;
       }
@@ -152,13 +156,18 @@ struct top_fold {
   }
 
   [[gnu::noinline]] void tighten(state& best) const {
-    if (best.entries.size() < count) {
-      best.prune_at = count;
-      return;
+    const bool is_full = best.entries.size() >= count;
+    best.prune_at = is_full ? (2 * count) + 128 : count;
+    if (is_full) {
+      best.entries.reserve(best.prune_at);  // So that the threshold stays in place.
+      best.bound = {less, prune(best)};
     }
-    best.prune_at = (2 * count) + 128;
-    best.entries.reserve(best.prune_at);  // So that the threshold stays in place.
-    best.bound = {less, prune(best)};
+    // Any nearer to the allowance, it would be pruned for every few elements.
+    if (best.weight <= (is_full ? allowance / 3 * 2 : allowance)) return;
+    overflow(std::exchange(best.entries, {}), best.seat);
+    best.bound = {};
+    best.weight = 0;
+    best.prune_at = count;
   }
 
   /// Leaves the best `count` entries, and returns the last of those in sorted order.
@@ -193,6 +202,8 @@ struct top_fold {
       if (spare[i] != i) entries[i] = std::move(entries[spare[i]]);
     }
     entries.erase(entries.begin() + static_cast<std::ptrdiff_t>(count), entries.end());
+    best.weight = 0;
+    for (const entry& each : entries) best.weight += weight_of(each);
     return entries[last_kept].value;
   }
 
@@ -210,6 +221,8 @@ struct top_fold {
 
   const Less& less;
   std::size_t count;  ///< At least 1.
+  std::size_t allowance;
+  function_ref<void(std::vector<entry> candidates, std::size_t seat)> overflow;
 };
 
 }  // namespace numastream::detail
