@@ -59,7 +59,7 @@ exchange::exchange(const description& what, std::size_t partitions, memory_share
 void exchange::deliver(destination where) {
   gather(where);
   // The other half is for the tables that read the partitions, and for what they write.
-  leave_room(2);
+  leave_room();
 }
 
 std::size_t exchange::first_own_partition() const noexcept {

@@ -12,6 +12,8 @@
 #include "machine/cpu_mask.hpp"
 #include "machine/kernel_policy.hpp"
 #include "machine/pages.hpp"
+#include "numastream/detail/machine/large_vector.hpp"
+#include "numastream/detail/machine/room.hpp"
 #include "numastream/error.hpp"
 
 namespace numastream::detail {
@@ -140,7 +142,7 @@ void apply(const page_plan& plan, placement where, std::span<std::byte> pages, c
 }  // namespace
 
 placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t alignment, placement where,
-                             const worker_layout& layout)
+                             const worker_layout& layout, bool avoids_heap)
     : placed_memory() {
   const topology& machine = layout.machine();
   const bool named_node = where.which() == placement::kind::on_node;
@@ -154,7 +156,7 @@ placed_memory::placed_memory(std::size_t count, std::size_t size, std::size_t al
   const bool planned =
       machine.simulated() || (machine.nodes().size() > 1 && (named_node || bytes >= smallest_spread_bytes));
   const bool huge = bytes >= huge_page_bytes;
-  if (!planned && !huge) {
+  if (!planned && !huge && !avoids_heap) {
     *this = placed_memory(count, size, alignment);
     return;
   }
@@ -187,15 +189,23 @@ void placed_memory::shrink_to(std::size_t bytes) noexcept {
   munmap(static_cast<std::byte*>(held_.data) + kept, std::exchange(held_.mapped_bytes, kept) - kept);
 }
 
+void* allocate_large(std::size_t bytes, std::size_t alignment) {
+  if (bytes < huge_page_bytes) return ::operator new(bytes, std::align_val_t{alignment});
+  require_room(bytes, "a table of keys");
+  std::byte* const start = map_aligned(round_up(bytes, page_bytes()), std::max(alignment, huge_page_bytes));
+  advise_huge_pages(start, bytes);
+  return start;
+}
+
+void free_large(void* memory, std::size_t bytes, std::size_t alignment) noexcept {
+  if (bytes < huge_page_bytes) return ::operator delete(memory, std::align_val_t{alignment});
+  munmap(memory, round_up(bytes, page_bytes()));
+}
+
 void advise_huge_pages(void* data, std::size_t bytes) noexcept {
   if (bytes < huge_page_bytes) return;
   const std::span<std::byte> pages = whole_pages_in(data, bytes);
   madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
-}
-
-void discard_pages(void* data, std::size_t bytes) noexcept {
-  const std::span<std::byte> pages = whole_pages_in(data, bytes);
-  madvise(pages.data(), pages.size(), MADV_DONTNEED);
 }
 
 void populate_pages(void* data, std::size_t bytes) noexcept {

@@ -65,7 +65,7 @@ slab::slab(std::size_t bytes, placement where, const worker_layout& layout) : si
       idle_bytes -= size_;
     });
   }
-  if (data() == nullptr) memory_ = placed_memory(size_, 1, 64, where, layout);
+  if (data() == nullptr) memory_ = placed_memory(size_, 1, 64, where, layout, size_ >= smallest_pooled);
 }
 
 slab& slab::operator=(slab&& other) noexcept {
@@ -93,18 +93,13 @@ std::size_t idle_slab_bytes() noexcept { return idle_bytes.load(std::memory_orde
 void trim_idle_slabs(std::size_t bytes) noexcept {
   for (std::size_t index = 0; index < std::tuple_size_v<pools> && idle_slab_bytes() > bytes;) {
     placed_memory oldest;  // It is unmapped outside the lock.
-    std::size_t size = 0;
     with_pool(index, [&](std::vector<idle_slab>& idle) {
       if (idle.empty()) return;
       oldest = std::move(idle.front().memory);
-      idle_bytes -= size = idle.front().size;
+      idle_bytes -= idle.front().size;
       idle.erase(idle.begin());
     });
-    if (size == 0) {
-      ++index;
-    } else if (size < huge_page_bytes) {
-      discard_pages(oldest.data(), size);
-    }
+    if (oldest.data() == nullptr) ++index;
   }
 }
 

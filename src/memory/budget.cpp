@@ -68,7 +68,7 @@ std::size_t memory_share::limit() const {
 bool memory_share::should_spill() const {
   if (is_surely_small(used() / 3 * 4)) return false;
   const std::size_t allowed = limit();
-  return used() > allowed - std::min(allowed / 2, budget() / 4 / sharers_);
+  return used() > allowed - std::min(allowed / 2, budget() / (has_spilled() ? 2 : 4) / sharers_);
 }
 
 std::size_t memory_share::at_most(std::size_t wanted, std::size_t parts) const {
@@ -98,7 +98,7 @@ void memory_share::note_freed_heap(std::size_t size) noexcept {
 void memory_share::trim_pools() const noexcept {
   if (whole_ != nullptr) return whole_->trim_pools();
   const std::size_t whole = chosen_ != 0 ? chosen_ : std::max(last_default.load(), unchecked_bytes);
-  const std::size_t room = less_what_is_held(whole / 4 * 3);
+  const std::size_t room = less_what_is_held(whole / 8 * 5);
   trim_idle_slabs(std::max(room, whole / 32));
   // Trimming the heap is slow, and all or nothing.
   const std::size_t spared = std::max({room - std::min(room, idle_slab_bytes()), whole / 16, unchecked_bytes});

@@ -27,7 +27,7 @@ void byte_pages::append(std::size_t part, std::span<const std::byte> added, std:
 void byte_pages::seal() {
   finish_writers(writers_);
   pages_.seal();
-  pages_.leave_room(2);
+  pages_.leave_room();
 }
 
 void byte_pages::copy(std::size_t offset, std::span<std::byte> to, std::size_t seat) {

@@ -1,5 +1,6 @@
 #include "numastream/detail/memory/page.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -34,6 +35,11 @@ void append_frame(bytes& out, item_span items, const codec& type) {
   out.append(zeros.data(), padded(header.length) - header.length);
 }
 
+page::~page() {
+  items = live_items();
+  memory_share::note_freed_heap(charge.size());
+}
+
 page_ptr serialise_pages(std::span<const page_ptr> pages, item_kinds kinds, std::size_t first, std::size_t last,
                          bytes& out) {
   auto made = std::make_unique<page>();
@@ -46,6 +52,10 @@ page_ptr serialise_pages(std::span<const page_ptr> pages, item_kinds kinds, std:
   }
   require_room(expected, "writing out a stream's elements");
   const std::size_t start = out.size();
+  // Doubling would leave a trail of holes in the heap.
+  const std::size_t partitions = std::max<std::size_t>(pages.front()->starts.size(), 2) - 1;
+  out.resize(start + (expected / std::max(partitions, last - first) * (last - first) / 16 * 17));
+  out.resize(start);
   for (std::size_t partition = first; partition < last; ++partition) {
     made->starts.push_back(out.size() - start);
     for (const page_ptr& each : pages) {

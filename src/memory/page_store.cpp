@@ -30,9 +30,8 @@ void page_store::add(page_ptr full, std::size_t seat) {
   if (own.resident_bytes < merged_bytes_ || !share_.should_spill()) return;
   // Such a type may own far more than it shows.
   if (!can_spill()) return note_kept(length);
-  bytes buffer;
   for (const std::span<page_ptr> each : group(std::span(own.pages).subspan(own.on_disk), false)) {
-    spill(each, seat, buffer);
+    spill(each, seat);
   }
   std::erase(own.pages, nullptr);
   own.on_disk = own.pages.size();
@@ -53,36 +52,33 @@ std::vector<std::span<page_ptr>> page_store::group(std::span<page_ptr> pages, bo
 }
 
 // The first of the pages becomes the one on disk, and the others null.
-void page_store::spill(std::span<page_ptr> adjacent, std::size_t seat, bytes& buffer) {
+void page_store::spill(std::span<page_ptr> adjacent, std::size_t seat) {
   if (adjacent.front()->file) return;
   owner_.stop()();
+  share_.note_spill();
   std::unique_lock lock(mutex_);
   std::shared_ptr<spill_file>& file = files_[seat % files_.size()];
   if (!file) file = std::make_shared<spill_file>(owner_);
   lock.unlock();
-  buffer.clear();
+  bytes buffer;
   page_ptr written = serialise_pages(adjacent, kinds(), 0, partitions_, buffer);
   written->offset = file->append(buffer);
   written->file = file;
   written->charge = memory_charge(&share_, sizeof(page) + (written->starts.size() * sizeof(std::size_t)));
-  for (page_ptr& each : adjacent) {
-    const std::size_t owned = each->charge.size();
-    each.reset();
-    memory_share::note_freed_heap(owned);
-  }
+  for (page_ptr& each : adjacent) each.reset();
   adjacent.front() = std::move(written);
 }
 
-void page_store::leave_room(std::size_t factor) {
+void page_store::leave_room() {
+  // Where most is on disk anyway, keeping the rest gains little, and what reads it needs all the room that it can get.
+  const std::size_t factor = share_.has_spilled() ? 4 : 2;
   if (what_.purpose == role::working_data && !share_.allows(factor * share_.used())) spill_all(gathered_, true);
 }
 
 void page_store::spill_all(std::vector<page_ptr>& pages, bool all_adjacent) {
   if (!can_spill()) return;
   const std::vector<std::span<page_ptr>> groups = group(pages, all_adjacent);
-  per_seat<bytes> buffers(owner_);
-  owner_.for_each_task(groups.size(),
-                       [&](std::size_t index, std::size_t seat) { spill(groups[index], seat, buffers[seat]); });
+  owner_.for_each_task(groups.size(), [&](std::size_t index, std::size_t seat) { spill(groups[index], seat); });
   std::erase(pages, nullptr);
   // The heap would keep what the items owned, while the next phase maps as much again.
   if (!std::ranges::all_of(kinds(), &codec::is_raw)) ::malloc_trim(0);

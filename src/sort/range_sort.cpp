@@ -109,7 +109,7 @@ class range_sorter {
     // Only an order that contradicts itself can leave a range whole, and then any result will do.
     if (size == 1 || size == whole) return pass_on(*in);
 
-    in->leave_room(2);
+    in->leave_room();
     const range_plan plan = plan_ranges(*in, allowance, nullptr);
     exchange smaller({from.kinds(), "sorted"}, plan.ranges, share, alone_);
     scatter(std::move(in), plan, rules_, nullptr, smaller);
@@ -145,7 +145,7 @@ void sort_by_ranges(std::unique_ptr<sort_input> in, const sort_rules& rules, ran
   memory_share& share = in->share();
   const std::size_t working_bytes = in->working_bytes();
   const std::size_t seats = in->owner().seats();
-  in->leave_room(2);
+  in->leave_room();
 
   // The workers get up to half of the memory, and the rest is for the pages that they read and write. They ask for
   // less where ranges are small, so that those pages can stay in memory.

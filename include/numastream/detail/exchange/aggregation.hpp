@@ -189,7 +189,7 @@ class aggregation {
   NUMASTREAM_INLINE static std::uint64_t hash_of(const auto& item) { return detail::hash_page_key(item.key); }
 
   void fold_partitions(const exchange& items, consumer consume) const {
-    table_budget::shared tables(items.share(), items.owner());
+    table_budget::shared tables(items.share(), items.length() / items.partitions(), items.owner());
     made_per_seat<workspace> workspaces(items.owner());
     items.for_each_partition([&](std::size_t partition, std::size_t seat) {
       workspace& own = workspaces.of(seat, rules_, tables);

@@ -16,10 +16,16 @@ class table_budget {
  public:
   /// What the workers of one pass share.
   struct shared {
-    shared(memory_share& stage, const run& owner);
+    /// For partitions of about `partition_bytes`.
+    shared(memory_share& stage, std::size_t partition_bytes, const run& owner);
+    shared(const shared&) = delete;
+    shared& operator=(const shared&) = delete;
+    ~shared();
 
     memory_share& share;
     std::size_t workers;
+    std::size_t expected;   ///< What the tables and their readers take together.
+    memory_charge reserve;  ///< Keeps pages from filling that while the tables are between partitions.
     std::mutex overdraft;
   };
 

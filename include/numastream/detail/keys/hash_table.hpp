@@ -7,11 +7,9 @@
 #include <span>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "numastream/detail/base/inline.hpp"
-#include "numastream/detail/machine/placed_memory.hpp"
-#include "numastream/detail/machine/room.hpp"
+#include "numastream/detail/machine/large_vector.hpp"
 
 namespace numastream::detail {
 
@@ -148,25 +146,36 @@ class hash_table {
     return size_ > 1 && (any ^ all) >> 24U != 0;
   }
 
-  /// Empties the table into `out`, almost in the order of the hashes. It keeps memory that was well used.
-  std::span<slot> drain(std::vector<slot>& out) {
-    const slot empty{0, blank_};
-    if (size_ == 0) return {};
-    if (out.size() <= size_) out.resize(size_ + 1, empty);
-    slot* next = out.data();
-    if (std::exchange(has_spare_, false)) *next++ = std::exchange(slots_.back(), empty);
-    for (slot& each : slots_) {
+  /// Empties the table through `take(slots)`, which gets the filled ones almost in the order of their hashes, in one or
+  /// two spans. It keeps memory that was well used.
+  template <class Take>
+  void drain(const Take& take) {
+    if (size_ == 0) return;
+    const std::span<slot> all(slots_.data(), mask() + 1);
+    slot* end = all.data();
+    for (const slot& each : all) {
       const bool is_filled = each.hash != 0;
-      *next = each;
-      each = empty;
-      next += is_filled ? 1 : 0;
+      *end = each;
+      end += is_filled ? 1 : 0;
     }
-    const std::size_t count = std::exchange(size_, 0);
-    if (slots_.size() > 4096 && count < capacity_ / 8) *this = hash_table(blank_, density_, shared_bits_);
-    return {out.data(), count};
+    try {
+      if (has_spare_) take(std::span<slot>(&slots_.back(), 1));
+      take(std::span<slot>(all.data(), end));
+    } catch (...) {
+      clear();
+      throw;
+    }
+    clear();
   }
 
-  /// Finishes the order of what `drain` gave. `breaks_tie(a, b)` says if `a` comes first where the hashes are equal.
+  void clear() noexcept {
+    if (slots_.size() > 4096 && size_ < capacity_ / 8) *this = hash_table(blank_, density_, shared_bits_);
+    std::ranges::fill(slots_, slot{0, blank_});
+    size_ = 0;
+    has_spare_ = false;
+  }
+
+  /// Finishes the order of what `drain` gives. `breaks_tie(a, b)` says if `a` comes first where the hashes are equal.
   template <class BreaksTie>
   static void sort_drained(std::span<slot> slots, const BreaksTie& breaks_tie) {
     const auto precedes = [&](const slot& a, const slot& b) NUMASTREAM_INLINE {
@@ -197,11 +206,7 @@ class hash_table {
   [[gnu::noinline]] void grow(std::size_t count) {
     std::size_t slots = std::max<std::size_t>(2 * std::bit_floor(slots_.size()), 4);
     while (table_capacity(slots, sizeof(slot), density_) < count) slots *= 2;
-    require_room(slots * sizeof(slot), "a table of keys");
-    std::vector<slot> old;
-    old.reserve(slots + 1);
-    advise_huge_pages(old.data(), slots * sizeof(slot));
-    old.resize(slots + 1, {0, blank_});
+    large_vector<slot> old(slots + 1, {0, blank_});
     old.swap(slots_);
     mask_ = slots - 1;
     capacity_ = table_capacity(slots, sizeof(slot), density_);
@@ -212,7 +217,7 @@ class hash_table {
     }
   }
 
-  std::vector<slot> slots_;
+  large_vector<slot> slots_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
   std::size_t mask_ = 0;

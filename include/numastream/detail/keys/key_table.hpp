@@ -1,11 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "numastream/detail/keys/hash_table.hpp"
 #include "numastream/detail/keys/hashing.hpp"
@@ -70,28 +68,28 @@ class key_table {
   /// Empties the table, calling `take(key, value)` for each entry, which it may move from.
   template <class Take>
   void drain(const Take& take) {
-    index_.drain(drained_);
+    index_.clear();
     for (entry& each : entries_) take(std::move(each.key), each.value);
     forget_entries();
   }
   /// The same in the order of the hashes. `precedes(a, b)` orders the entries of keys that have one hash.
   template <class Precedes, class Take>
   void drain_in_hash_order(const Precedes& precedes, const Take& take) {
-    const std::span<key_index::slot> order = index_.drain(drained_);
-    key_index::sort_drained(order, [&](std::size_t a, std::size_t b) { return precedes(entries_[a], entries_[b]); });
-    for (const key_index::slot& each : order) take(std::move(entries_[each.value].key), entries_[each.value].value);
+    index_.drain([&](std::span<key_index::slot> order) {
+      key_index::sort_drained(order, [&](std::size_t a, std::size_t b) { return precedes(entries_[a], entries_[b]); });
+      for (const key_index::slot& each : order) take(std::move(entries_[each.value].key), entries_[each.value].value);
+    });
     forget_entries();
   }
 
  private:
   void forget_entries() noexcept {
-    if (entries_.size() < entries_.capacity() / 8) entries_ = std::vector<entry>();
+    if (entries_.size() < entries_.capacity() / 8) entries_ = large_vector<entry>();
     entries_.clear();
   }
 
   key_index index_;
-  std::vector<entry> entries_;
-  std::vector<key_index::slot> drained_;
+  large_vector<entry> entries_;
 };
 
 /// The same for integers with small plain values, which lie in the `hash_table` itself.
@@ -121,13 +119,14 @@ class integer_table {
 
   template <class Take>
   void drain(const Take& take) {
-    take_all(slots_.drain(drained_), take);
+    slots_.drain([&](std::span<typename slots::slot> all) { take_all(all, take); });
   }
   template <class Take>
   void drain_in_hash_order(const auto& /*precedes*/, const Take& take) {
-    const std::span<typename slots::slot> all = slots_.drain(drained_);
-    slots::sort_drained(all, [](const Value& /*a*/, const Value& /*b*/) { return false; });
-    take_all(all, take);
+    slots_.drain([&](std::span<typename slots::slot> all) {
+      slots::sort_drained(all, [](const Value& /*a*/, const Value& /*b*/) { return false; });
+      take_all(all, take);
+    });
   }
 
  private:
@@ -136,7 +135,6 @@ class integer_table {
   }
 
   slots slots_;
-  std::vector<typename slots::slot> drained_;
 };
 
 template <class K, class Value>

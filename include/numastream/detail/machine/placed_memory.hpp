@@ -13,8 +13,9 @@ class placed_memory {
  public:
   placed_memory() noexcept = default;
   /// Room for `count` items of `size` bytes. Throws `error` when that overflows or cannot be mapped.
+  /// A small block comes from the heap unless it `avoids_heap`, which does not give memory back when it is freed.
   placed_memory(std::size_t count, std::size_t size, std::size_t alignment, placement where,
-                const worker_layout& layout);
+                const worker_layout& layout, bool avoids_heap = false);
   /// The same from the heap, wherever that is.
   placed_memory(std::size_t count, std::size_t size, std::size_t alignment);
 
@@ -43,10 +44,6 @@ class placed_memory {
 
 /// Asks for huge pages behind memory that came from the heap and has not been written yet.
 void advise_huge_pages(void* data, std::size_t bytes) noexcept;
-
-/// Gives the whole pages in memory from the heap back to the kernel, which freeing it would not. They lose their
-/// contents.
-void discard_pages(void* data, std::size_t bytes) noexcept;
 
 /// Faults pages in without changing them, so that several workers can share that cost.
 void populate_pages(void* data, std::size_t bytes) noexcept;

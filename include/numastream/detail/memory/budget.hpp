@@ -36,8 +36,11 @@ class memory_share {
   [[nodiscard]] std::size_t used() const noexcept { return used_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool exceeded() const { return !allows(used()); }
   /// True if pages should go to disk. All stages together leave a quarter of the budget for what the heap wastes, and
-  /// for the buffers of spilling itself.
+  /// for the buffers of spilling itself. A stage that has spilled gains little from holding much, and leaves half.
   [[nodiscard]] bool should_spill() const;
+
+  void note_spill() noexcept { has_spilled_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool has_spilled() const noexcept { return has_spilled_.load(std::memory_order_relaxed); }
 
   /// Says that items which owned this much have been destroyed. The heap keeps it resident, for its own later use.
   static void note_freed_heap(std::size_t size) noexcept;
@@ -53,6 +56,7 @@ class memory_share {
   std::size_t sharers_ = 1;  // For an inner stream: how many of it may run at once.
   const memory_share* whole_ = nullptr;
   std::atomic<std::size_t> used_ = 0;
+  std::atomic<bool> has_spilled_ = false;
 };
 
 /// Bytes that count against a share for as long as this lives. Without a share it does nothing.

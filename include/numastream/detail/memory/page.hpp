@@ -78,6 +78,11 @@ struct page_order {
 ///     serialised  | frame frame | frame | frame |    `starts` counts bytes
 ///     frame       | kind, count, length | items |    one live page's share of a partition
 struct page {
+  page() = default;
+  page(const page&) = delete;
+  page& operator=(const page&) = delete;
+  ~page();
+
   [[nodiscard]] bool is_live() const noexcept { return items.all().data != nullptr; }
   /// Where a partition lies, in the unit of `starts`.
   [[nodiscard]] std::pair<std::size_t, std::size_t> bounds_of(std::size_t partition) const noexcept {

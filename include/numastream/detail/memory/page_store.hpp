@@ -50,8 +50,8 @@ class page_store {
 
   /// The bytes of all gathered pages, wherever they are.
   [[nodiscard]] std::size_t length() const noexcept;
-  /// Spills the gathered pages, with all workers, unless the stage has room for `factor` times what it holds.
-  void leave_room(std::size_t factor);
+  /// Spills the gathered pages, with all workers, unless the stage has room for as much again as it holds.
+  void leave_room();
 
  protected:
   /// Which ranks get a page.
@@ -75,7 +75,7 @@ class page_store {
 
   [[nodiscard]] bool can_spill() const;
   [[nodiscard]] std::vector<std::span<page_ptr>> group(std::span<page_ptr> pages, bool all_adjacent) const;
-  void spill(std::span<page_ptr> adjacent, std::size_t seat, bytes& buffer);
+  void spill(std::span<page_ptr> adjacent, std::size_t seat);
   void spill_all(std::vector<page_ptr>& pages, bool all_adjacent);
   void send(std::vector<page_ptr> pages, destination where);
 

@@ -54,9 +54,12 @@ class paged_elements {
   std::size_t seal() {
     finish_writers(writers_);
     pages_.seal();
-    pages_.leave_room(2);
+    pages_.leave_room();
     return pages_.length();
   }
+
+  /// Again, after the stage has taken more.
+  void leave_room() { pages_.leave_room(); }
 
   /// Calls `visit(first, count, element_at)` for each page of a block with `size` elements, until it returns false.
   /// `element_at(i)` gives what converts to the reference of element `first + i`, for use within the full expression.

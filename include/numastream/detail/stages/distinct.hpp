@@ -50,6 +50,9 @@ struct distinct_rule : gate_rule<E> {
 
   void open(const run& owner) { state = std::make_shared<shared>(owner); }
 
+  /// It bounds the scratch, also for elements that wait in their source.
+  [[nodiscard]] static std::size_t capacity() noexcept { return 32768; }
+
   bool drain(auto& held, scratch& candidates, const turn& order, auto& sink) {
     // It waits, since an element before it may yet end the stream.
     const std::exception_ptr failure = find_candidates(held, candidates, order.at());
@@ -222,6 +225,7 @@ struct distinct_node : distinct_gate<Upstream, Key> {
 
   void settle_partitioned(rounds& round) {
     auto& all = *this->rule.state;
+    this->seats = decltype(gate::seats)(all.owner);  // The gate's buffers are no longer needed.
     current = std::make_shared<round_state>(all, round.blocks());
     const std::size_t kept_before = all.seen.length();
     execute_round(this->upstream, round, [&](const block& at) { return take_block(at); });

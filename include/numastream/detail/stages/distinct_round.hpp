@@ -92,6 +92,7 @@ class distinct_round {
     if constexpr (!InPlace) length = waiting_->seal();
     seen_.deliver();
     length += seen_.length() - length_before_;
+    if constexpr (!InPlace) waiting_->leave_room();
     seen_.mark_firsts(firsts_, is_last);
     firsts_.deliver();
     return length;

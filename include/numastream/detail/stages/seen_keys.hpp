@@ -130,6 +130,7 @@ class seen_keys {
     table_.drain([&]<class Key>(Key&& key, no_value /*value*/) { add(out, std::forward<Key>(key), earlier_round); });
     table_ = make_key_set<K>();
     charge_.set(0);
+    memory_share::note_freed_heap(std::exchange(owned_, 0));
   }
 
   writer& writer_of(std::size_t seat) { return partitions_->writers_of(seat).states; }
