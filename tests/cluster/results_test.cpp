@@ -67,7 +67,7 @@ TEST(Folds, CarryStringsAndContainers) {
 
 TEST(Grouping, GivesTheSameGroupsInTheSameOrder) {
   const auto listed = [](const auto& groups) { return std::vector(groups.begin(), groups.end()); };
-  // Few groups go up the tree of ranks, and many are exchanged.
+  // Few groups are put in order of first occurrence, and many are not.
   for (const number keys : {7, 40'009}) {
     const auto key = [=](number x) { return x * 7919 % keys; };
     for (const number size : {0, 3, 400'000}) {
@@ -179,6 +179,21 @@ TEST(Scan, AddsIntegersAndFindsTheSameOverflow) {
 
 TEST(Distinct, KeepsTheFirstInTheSameBlocks) {
   expect_same_for_all_sizes([](auto s) { return s.distinct_by(as_word).collect(fingerprint()); });
+}
+
+TEST(Keys, SpillAsInOneProcess) {
+  const ns::executor tight({.workers = 2, .memory = "1M"});
+  const ns::executor without_a_folder({.workers = 2, .memory = "1M", .spill_folder = "/no/such/folder"});
+  const auto check = [&](const auto& job) {
+    EXPECT_TRUE(job(numbers(600'000).across(world()).on(tight)) == job(numbers(600'000).sequential()));
+    EXPECT_THROW(job(numbers(600'000).across(world()).on(without_a_folder)), std::runtime_error);
+  };
+  const auto key = [](number x) { return x * 7919 % 400'009; };
+  check([&](auto s) { return s.distinct_by(key).collect(fingerprint()); });
+  check([&](auto s) {
+    const auto groups = s.collect(ns::grouping_by(key, fingerprint()));
+    return std::vector(groups.begin(), groups.end());
+  });
 }
 
 TEST(Sorted, IsStableAndCutIntoTheSameBlocks) {

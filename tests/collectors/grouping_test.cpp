@@ -85,7 +85,7 @@ TEST(grouping_by, many_keys_come_in_the_same_order_with_their_elements_in_order)
 }
 
 TEST(grouping_by, agrees_with_a_loop_for_any_number_of_keys_and_any_blocks) {
-  // These reach the piles, the cache with keys that share slots, the hot table's limit and the bypass.
+  // The keys fit a worker's table, fill it, or pass it by. Up to 4,096 must come in order.
   const std::uint64_t size = support::sanitized ? 30'000 : 300'000;
   for (const std::uint64_t keys : {1, 2, 700, 4096, 4097, 20'000, 200'000}) {
     const auto key = [&](std::uint64_t x) { return static_cast<std::int64_t>(ns::detail::spread_bits(x) % keys) - 1; };
@@ -125,8 +125,7 @@ TEST(grouping_by, tells_many_keys_with_one_hash_apart) {
   EXPECT_TRUE(std::ranges::all_of(counts, [&](const auto& each) { return counts.at(each.first) == 2; }));
 }
 
-TEST(grouping_by, compacts_overflow_without_losing_order) {
-  // Large states reach the limit on overflow with few entries.
+TEST(grouping_by, merges_large_states_in_order) {
   struct span_seen {
     int first = -1;
     int last = -1;

@@ -48,7 +48,7 @@ TEST(spilled_grouping, counts_integers) {
 }
 
 TEST(spilled_grouping, merges_in_the_same_shape_when_repeats_are_folded_early) {
-  // The merge is not associative, so the result tells how states were paired. Large ones soon make the overflow large.
+  // The merge is not associative, so the result tells how states were paired. Large ones soon fill the exchange.
   struct shape {
     u64 digest = 0;
     u64 count = 0;

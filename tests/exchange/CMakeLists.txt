@@ -1,0 +1,1 @@
+numastream_tests(exchange_tests)

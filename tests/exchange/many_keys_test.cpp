@@ -1,0 +1,89 @@
+// What `distinct` and grouping do once their keys have outgrown one table.
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "memory/budgets.hpp"
+
+namespace {
+
+using u64 = std::uint64_t;
+
+// The first of each key, as a plain loop finds it.
+std::vector<u64> firsts_of(const std::vector<u64>& keys, std::size_t bound) {
+  std::vector<u64> firsts;
+  std::vector<bool> seen(bound);
+  for (const u64 key : keys) {
+    if (!seen[key]) firsts.push_back(key);
+    seen[key] = true;
+  }
+  return firsts;
+}
+
+TEST(many_keys, distinct_agrees_with_a_loop_as_it_goes_over_to_rounds) {
+  constexpr std::size_t size = 900'000;
+  // New keys come early, late, or all along.
+  const std::array<u64 (*)(std::size_t), 3> shapes{[](std::size_t i) { return scrambled(i) % 60'000; },
+                                                   [](std::size_t i) { return i < size / 2 ? i % 10 : u64{i}; },
+                                                   [](std::size_t i) { return scrambled(i) % (i + 1); }};
+  for (const auto shape : shapes) {
+    const std::vector<u64> keys = made(size, shape);
+    const std::vector<u64> expected = firsts_of(keys, size);
+    EXPECT_TRUE(ns::from(keys).on(support::simulated(5)).distinct().to_vector() == expected);
+    const auto endless = ns::iota(std::size_t{0}).map(shape).distinct().limit(expected.size()).to_vector();
+    EXPECT_TRUE(endless == expected);
+  }
+}
+
+TEST(many_keys, the_integer_whose_hash_marks_an_empty_slot_is_a_key_like_any_other) {
+  static constexpr u64 special = ns::detail::integer_with_hash(0);
+  for (const u64 keys : {10, 400'000}) {
+    const auto values = [&] {
+      return ns::range(u64{0}, 2 * keys).map([=](u64 x) { return x % keys == keys - 3 ? special : x % keys; });
+    };
+    EXPECT_EQ(values().distinct().skip(keys - 3).to_vector(), (std::vector<u64>{special, keys - 2, keys - 1}));
+    const auto counts = values().collect(ns::grouping_by(std::identity(), ns::counting()));
+    EXPECT_EQ(counts.size(), keys);
+    EXPECT_EQ(counts.at(special), 2);
+  }
+}
+
+TEST(many_keys, the_stages_after_a_spilled_distinct_run_side_by_side) {
+  constexpr u64 size = 400'000;
+  const auto late_overlaps = [](const ns::executor& exec) {
+    // A late element waits for a second thread to get one too.
+    std::mutex mutex;
+    std::set<std::thread::id> threads;
+    std::atomic<bool> is_over = false;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(120);
+    ns::range(u64{0}, size).on(exec).distinct().for_each([&](u64 x) {
+      while (x > size / 2 && !is_over) {
+        const std::scoped_lock lock(mutex);
+        threads.insert(std::this_thread::get_id());
+        is_over = threads.size() > 1 || std::chrono::steady_clock::now() > deadline;
+      }
+    });
+    return threads.size() > 1;
+  };
+  EXPECT_THAT([&] { return late_overlaps(without_a_folder("1M")); }, support::fails_with("/no/such/folder"));
+  EXPECT_TRUE(late_overlaps(budgeted("1M", 4)));
+}
+
+TEST(many_keys, floating_point_groups_have_the_same_bits_for_any_workers_and_budget) {
+  // Hot keys stay in a worker's table, and the others pass it by.
+  const auto key = [](u64 x) { return scrambled(x) % (x % 2 == 0 ? 50 : 90'000); };
+  const auto value = [](u64 x) { return std::ldexp(static_cast<double>(scrambled(x) % 1000) / 7, x % 61); };
+  const auto sums = [&](const ns::executor& exec) {
+    return ns::range(u64{0}, u64{500'000})
+        .on(exec)
+        .grain(60'000)
+        .collect(ns::grouping_by(key, ns::reducing(0.0, value, std::plus())));
+  };
+  const auto expected = sums(budgeted("1G", 1));
+  EXPECT_TRUE(std::ranges::equal(sums(budgeted("1G", 16)), expected));
+  EXPECT_TRUE(std::ranges::equal(sums(budgeted("1M", 3)), expected));
+}
+
+}  // namespace
