@@ -29,8 +29,8 @@ struct executor_options {
   std::optional<numastream::placement> placement = std::nullopt;
   /// The machine to plan for, in place of `topology::detect()`.
   std::optional<numastream::topology> topology = std::nullopt;
-  /// What one run's `sorted`, `distinct` and `grouping_by` may hold together before they spill to disk.
-  /// The default is three fifths of what is free when the run needs it.
+  /// What `sorted`, `distinct` and `grouping_by` may hold before they spill to disk, counting all runs of the process.
+  /// The default is three fifths of what is free when a run needs it.
   std::optional<memory_size> memory = std::nullopt;
   /// Where they spill. The default is `TMPDIR`, or else `/tmp`.
   std::optional<std::string> spill_folder = std::nullopt;
@@ -53,7 +53,7 @@ class executor {
   [[nodiscard]] const worker_layout& layout() const noexcept;
   [[nodiscard]] const numastream::topology& topology() const noexcept { return layout().machine(); }
   [[nodiscard]] std::size_t workers() const noexcept { return layout().workers().size(); }
-  /// The memory budget in bytes, unless it is left to each run.
+  /// The memory budget in bytes, unless it is the default.
   [[nodiscard]] std::optional<std::size_t> memory() const noexcept;
   [[nodiscard]] const std::string& spill_folder() const noexcept;
 
