@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+
 #include "numastream/detail/schedule/rank_link.hpp"
 
 namespace numastream::detail {

@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::size_t cache_bytes = std::size_t{1} << 20U;
 constexpr std::size_t misses_per_review = most_ordered_keys + 2;
-// A trial costs about as much as 30,000 elements do in the exchange.
-constexpr std::size_t positions_between_trials = std::size_t{1} << 21U;
+// Filling a table in vain costs about as much as 100,000 elements do in the exchange.
+constexpr std::size_t positions_between_trials = std::size_t{1} << 23U;
 
 }  // namespace
 
@@ -35,9 +35,8 @@ table_policy::verdict table_policy::on_miss(std::size_t table_size) noexcept {
   const std::size_t lookups = hits + std::exchange(misses_, 0);
   const mode before = std::exchange(mode_, mode::growing);
   if (before == mode::growing && table_size < capacity_) {
-    // Of evenly spread keys, the share that hit is the share that the table held.
-    const bool may_all_fit = 2 * capacity_ * hits >= (table_size - (misses_per_review / 2)) * lookups;
-    if (may_all_fit && !for_few_keys_) return verdict::insert;
+    // No hit so far proves nothing: keys that come in a cycle have none until it is complete.
+    if (!for_few_keys_) return verdict::insert;
   } else if (before == mode::growing && 4 * hits >= 3 * lookups) {
     return verdict::empty_and_insert;
   } else if (4 * hits >= lookups && !for_few_keys_) {

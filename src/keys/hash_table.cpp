@@ -10,4 +10,11 @@ std::size_t table_capacity(std::size_t slots, std::size_t slot_bytes, density wa
   return slots / (wanted == density::sparse && size <= cache_bytes / 2 ? 12 : 3);
 }
 
+std::size_t tolerated_probes(std::size_t size, std::size_t slots, density wanted) noexcept {
+  const std::size_t random_hashes = size * size / slots / 2;
+  // Among a few keys, each collision makes a large share of the lookups slow.
+  if (wanted == density::sparse && slots > 16 && size < 32) return 0;
+  return (6 * random_hashes) + (wanted == density::sparse ? 16 : 1024);
+}
+
 }  // namespace numastream::detail

@@ -31,7 +31,7 @@ const key_index& lazy_indexes::index_for(std::uint64_t hash, std::size_t size, b
     const std::size_t start = start_of(wanted);
     const std::size_t end = start_of(wanted + 1);
     key_index made(0);
-    made.share_bits(static_cast<unsigned>(std::countr_zero(count)));
+    made.skip_bits(static_cast<unsigned>(std::countr_zero(count)));
     made.reserve(end - start);
     for (std::size_t position = start; position < end; ++position) made.add(index_hash(hash_at(position)), position);
     return made;

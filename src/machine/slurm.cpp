@@ -1,6 +1,7 @@
 #include "machine/slurm.hpp"
 
 #include <cstdint>
+
 #include "base/environment.hpp"
 #include "base/whole_number.hpp"
 

@@ -1,6 +1,7 @@
 #include "numastream/detail/memory/page_writer.hpp"
 
 #include <bit>
+
 #include "numastream/detail/memory/room_watch.hpp"
 
 namespace numastream::detail {

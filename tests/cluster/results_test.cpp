@@ -181,6 +181,10 @@ TEST(Distinct, KeepsTheFirstInTheSameBlocks) {
   expect_same_for_all_sizes([](auto s) { return s.distinct_by(as_word).collect(fingerprint()); });
 }
 
+TEST(Distinct, BeforeAcrossIsEachRanksOwn) {
+  EXPECT_EQ(ns::concat(numbers(1'000'000).distinct().reversed(), numbers(1)).across(world()).count(), 1'000'001);
+}
+
 TEST(Keys, SpillAsInOneProcess) {
   const ns::executor tight({.workers = 2, .memory = "1M"});
   const ns::executor without_a_folder({.workers = 2, .memory = "1M", .spill_folder = "/no/such/folder"});

@@ -38,8 +38,11 @@ TEST(many_keys, distinct_agrees_with_a_loop_as_it_goes_over_to_rounds) {
 }
 
 TEST(many_keys, the_integer_whose_hash_marks_an_empty_slot_is_a_key_like_any_other) {
-  static constexpr u64 special = ns::detail::integer_with_hash(0);
-  for (const u64 keys : {10, 400'000}) {
+  const u64 in_workers_table = 0 - ns::detail::second_multiplier;
+  const u64 in_others = ns::detail::integer_with_hash(0);
+  for (const std::pair<u64, u64> each : {std::pair(10, in_workers_table), {10, in_others}, {400'000, in_others}}) {
+    const u64 keys = each.first;
+    const u64 special = each.second;
     const auto values = [&] {
       return ns::range(u64{0}, 2 * keys).map([=](u64 x) { return x % keys == keys - 3 ? special : x % keys; });
     };
@@ -48,6 +51,31 @@ TEST(many_keys, the_integer_whose_hash_marks_an_empty_slot_is_a_key_like_any_oth
     EXPECT_EQ(counts.size(), keys);
     EXPECT_EQ(counts.at(special), 2);
   }
+}
+
+TEST(many_keys, distinct_reads_little_past_a_short_circuit_while_they_fit) {
+  std::atomic<u64> read = 0;
+  const auto counted = [&](u64 /*x*/) { ++read; };
+  EXPECT_TRUE(ns::iota(u64{0}).on(support::simulated(2)).peek(counted).distinct().any_match([](u64 x) {
+    return x == 1'000'000;
+  }));
+  EXPECT_LT(read, 1'100'000);
+}
+
+TEST(many_keys, that_come_in_a_cycle_stay_in_a_workers_table) {
+  std::atomic<u64> starts = 0;
+  const auto count = ns::make_collector([&] { return ++starts, u64{0}; }, [](u64& total, u64 /*x*/) { ++total; },
+                                        [](u64& total, u64 more) { total += more; });
+  const auto counts =
+      ns::range(u64{0}, u64{500'000}).grain(250'000).collect(ns::grouping_by([](u64 x) { return x % 5000; }, count));
+  EXPECT_EQ(counts.at(4999), 100);
+  EXPECT_LT(starts, 20'000);
+}
+
+TEST(many_keys, that_come_in_hash_order_give_the_same_groups) {
+  const auto counted = [](auto keys) { return keys.collect(ns::grouping_by(std::identity(), ns::counting())); };
+  const auto counts = counted(ns::range(0, 300'000));
+  EXPECT_TRUE(std::ranges::equal(counted(ns::from(counts).map([](const auto& each) { return each.first; })), counts));
 }
 
 TEST(many_keys, the_stages_after_a_spilled_distinct_run_side_by_side) {

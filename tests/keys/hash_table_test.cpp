@@ -5,6 +5,7 @@
 #include <map>
 #include <random>
 
+#include <ranges>
 #include "numastream/detail/keys/hashing.hpp"
 
 namespace {
@@ -28,7 +29,7 @@ std::vector<u64> awkward_hashes(std::mt19937_64& random, std::size_t count) {
 std::vector<std::pair<u64, u64>> drained(table& from) {
   std::vector<std::pair<u64, u64>> all;
   from.drain([&](std::span<table::slot> slots) {
-    table::sort_drained(slots, std::less());
+    from.sort_drained(slots, std::less());
     for (const table::slot& each : slots) all.emplace_back(each.hash, each.value);
   });
   return all;
@@ -73,6 +74,26 @@ TEST(hash_table, tells_values_with_one_hash_apart) {
   EXPECT_FALSE(values.can_be_split());
   values.add(u64{1} << 60U, 0);
   EXPECT_TRUE(values.can_be_split());
+}
+
+TEST(hash_table, hashes_that_arrive_in_order_do_not_cluster) {
+  std::vector<u64> hashes(50'000);
+  std::ranges::generate(hashes, [next = u64{0}]() mutable { return detail::spread_bits(++next); });
+  std::ranges::sort(hashes);
+  hashes.resize(hashes.size() / 8);  // By their leading bits, these would all lie in a table's first eighth.
+  table one_by_one(0);
+  table in_batches(0);
+  for (const u64 hash : hashes) one_by_one.add(hash, hash);
+  for (std::size_t first = 0; first < hashes.size(); first += 125) {
+    in_batches.update_each(
+        125, [&](std::size_t i) { return hashes[first + i]; },
+        [&](std::size_t i, u64& value, bool /*is_new*/) { value = hashes[first + i]; });
+  }
+  for (table* const each : {&one_by_one, &in_batches}) {
+    const auto is_near_home = [search = table::quick_search(*each)](u64 hash) { return search(hash) != nullptr; };
+    EXPECT_GT(std::ranges::count_if(hashes, is_near_home), hashes.size() / 2);
+    EXPECT_TRUE(std::ranges::equal(drained(*each) | std::views::keys, hashes));
+  }
 }
 
 TEST(hash_table, an_integer_is_recovered_from_its_hash) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include <set>
 #include "numastream/numastream.hpp"
 #include "support/child_process.hpp"
 #include "support/executors.hpp"
@@ -151,6 +152,14 @@ TEST(spilled_distinct, stays_lazy_on_an_endless_stream_of_large_keys) {
   EXPECT_TRUE(std::ranges::equal(numbers, std::views::iota(u64{0}, keys)));
 }
 
+TEST(spilled_distinct, hands_on_its_last_keys_though_an_endless_inner_stream_only_repeats_them) {
+  static constexpr u64 keys = 100'000;
+  const auto repeating = [](int /*outer*/) {
+    return ns::iota(u64{0}).map([](u64 x) { return x < 100 * keys ? std::min(x, keys - 1) : throw ns::error("hang"); });
+  };
+  EXPECT_EQ(ns::of(0).on(with_budget("1M")).flat_map(repeating).distinct().limit(keys).count(), keys);
+}
+
 TEST(spilled_distinct, drops_what_is_thrown_past_the_cut) {
   const auto values = [](u64 wanted) {
     const auto checked = [](u64 x) { return x < size ? x : throw ns::error("too far"); };
@@ -180,8 +189,19 @@ TEST(spilled_keys, a_type_that_cannot_spill_is_named) {
     return ns::range(0, 80'000).on(with_budget("1M")).map([](int x) { return unspillable{std::to_string(x)}; });
   };
   EXPECT_THAT([&] { return keys().distinct().count(); }, fails_with("unspillable"));
-  EXPECT_THAT([&] { return keys().collect(ns::grouping_by(std::identity(), ns::counting())); },
-              fails_with("unspillable"));
+}
+
+TEST(spilled_keys, groups_that_cannot_spill_count_as_the_result) {
+  const auto pointers = ns::range(0, 200'000)
+                            .on(with_budget("1M"))
+                            .map([](int x) { return std::make_shared<int>(x); })
+                            .collect(ns::grouping_by([](const auto& each) { return *each % 10; }, ns::to<std::set>()));
+  EXPECT_EQ(pointers.at(9).size(), 20'000);
+  const auto keys = ns::range(0, 80'000)
+                        .on(with_budget("1M"))
+                        .map([](int x) { return unspillable{std::to_string(x)}; })
+                        .collect(ns::grouping_by(std::identity(), ns::counting()));
+  EXPECT_EQ(keys.size(), 80'000);
 }
 
 TEST(spilled_keys, keep_to_the_budget) {

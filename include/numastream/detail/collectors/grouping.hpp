@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
-#include <concepts>
 #include "numastream/detail/collectors/shared_groups.hpp"
 #include "numastream/detail/pipeline/kept_key.hpp"
 
@@ -122,8 +122,8 @@ struct grouping_fold {
 
   void for_each_sharing(state& groups, const auto& visit) const { visit(*this, groups); }
   template <bool AcrossRanks>
-  [[nodiscard]] std::unique_ptr<shared_state> share(const block_plan& plan, const run& owner) const {
-    return std::make_unique<shared_groups_on<key_type, group_fold, Unique::value, AcrossRanks>>(rules, plan, owner);
+  [[nodiscard]] std::unique_ptr<shared_state> share(std::size_t elements, const run& owner) const {
+    return std::make_unique<shared_groups_on<key_type, group_fold, Unique::value, AcrossRanks>>(rules, elements, owner);
   }
   static void begin_block(state& groups, shared_state& all, const block& at) {
     groups.worker = &static_cast<shared&>(all).begin_block(at);

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include <functional>
 #include "numastream/detail/collectors/shared_states.hpp"
 #include "numastream/detail/collectors/worker_groups.hpp"
 #include "numastream/detail/exchange/round_size.hpp"
@@ -67,17 +67,17 @@ class shared_groups : public shared_state {
  protected:
   using pair = typename result::value_type;
 
-  shared_groups(const rules& how, const block_plan& plan, bool to_every_rank, const run& owner)
+  shared_groups(const rules& how, std::size_t elements, bool to_every_rank, const run& owner)
       : rules_(how),
         owner_(owner),
         share_(owner),
-        groups_(how, plan.size(), "grouping_by", share_, owner),
+        groups_(how, elements, "grouping_by", share_, owner),
         workers_(owner),
         to_every_rank_(to_every_rank) {
     // Unless the input is small, a first round shows how much of it reaches the exchange.
     constexpr std::size_t small_input = std::size_t{1} << 22U;
     const std::size_t workers = owner.ranks() != nullptr ? owner.ranks()->count(owner.seats()).total : owner.seats();
-    round_size_ = plan.size() <= small_input ? endless : 2 * workers;
+    round_size_ = elements <= small_input ? endless : 2 * workers;
   }
 
   /// With `PairsTravel`, each rank finishes its own partitions, and sends the others those.
@@ -147,8 +147,8 @@ class shared_groups_on final : public shared_groups<K, Fold, Unique> {
   }
 
  public:
-  shared_groups_on(const typename base::rules& how, const block_plan& plan, const run& owner)
-      : base(how, plan, AcrossRanks && !pairs_travel(), owner) {
+  shared_groups_on(const typename base::rules& how, std::size_t elements, const run& owner)
+      : base(how, elements, AcrossRanks && !pairs_travel(), owner) {
     if constexpr (AcrossRanks) check_all_travel(type_list<K, state_of<Fold>>());
   }
 

@@ -23,7 +23,7 @@ class shared_state {
 
 /// The shared states of the folds within a `Fold`, in the order in which `for_each_sharing` visits those. Each has:
 ///
-///     share<AcrossRanks>(plan, run)       makes its `shared_state`
+///     share<AcrossRanks>(elements, run)   makes its `shared_state`
 ///     begin_block(state, shared, block)   and `end_block(state)`, around the elements of each block
 ///     attach(state, shared)               for the state that is to be finished
 template <fold Fold, bool AcrossRanks>
@@ -31,11 +31,12 @@ class shared_states {
   using state = state_of<Fold>;
 
  public:
-  shared_states(const Fold& fold, const block_plan& plan, const run& owner) : fold_(fold) {
+  /// `elements` is the most that there can be, or `endless`.
+  shared_states(const Fold& fold, std::size_t elements, const run& owner) : fold_(fold) {
     if constexpr (shares_state<Fold>) {
       state model = fold.start();
       fold.for_each_sharing(model, [&](const auto& part, auto& /*own*/) {
-        shared_.push_back(part.template share<AcrossRanks>(plan, owner));
+        shared_.push_back(part.template share<AcrossRanks>(elements, owner));
       });
     }
   }

@@ -54,7 +54,7 @@ class worker_groups {
 
   worker_groups(const rules& how, bool is_order_free, memory_share& share, const run& owner)
       : policy_(entry_bytes, keeps_elements<state>),
-        table_(all_groups::make_table(how, density::sparse)),
+        table_(all_groups::template make_table<density::sparse>(how)),
         rules_(how),
         is_order_free_(is_order_free),
         share_(share),
@@ -88,7 +88,8 @@ class worker_groups {
       rules_.downstream.add(*found, std::forward<Item>(item));
     } else {
       // The library's containers report their growth. A user's own state is taken to keep the element.
-      const std::size_t before = kept_bytes - sizeof item - detail::heap_bytes<false, true>(item);
+      unweighed_ += sizeof item + detail::heap_bytes<false, true>(item);
+      const std::size_t before = kept_bytes;
       rules_.downstream.add(*found, std::forward<Item>(item));
       unweighed_ += kept_bytes - before;
     }
@@ -112,7 +113,7 @@ class worker_groups {
       auto search = table_.search_quickly();
       std::size_t hits = 0;
       const bool more = loop([&, &fold = rules_.downstream]<class Item>(K key, Item&& item) NUMASTREAM_INLINE {
-        if (group<state>* const found = search(detail::hash_key(key))) [[likely]] {
+        if (group<state>* const found = search(key)) [[likely]] {
           ++hits;
           return fold.add(found->state, std::forward<Item>(item));
         }
@@ -214,7 +215,7 @@ class worker_groups {
   }
 
   table_policy policy_;
-  typename all_groups::table table_;
+  table_of<K, group<state>, density::sparse> table_;
   typename all_groups::writers* out_ = nullptr;
   const rules& rules_;
   std::uint64_t next_place_ = 0;

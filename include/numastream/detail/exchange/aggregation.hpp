@@ -7,12 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
-#include <optional>
 #include "numastream/detail/exchange/exchange.hpp"
 #include "numastream/detail/exchange/group.hpp"
 #include "numastream/detail/exchange/record_scatter.hpp"
@@ -79,7 +79,7 @@ class aggregation {
           folded(to, seat, 0, {to, shared_bits}) {}
 
     /// Empties a table into `states` or `folded`.
-    static void take_groups(table& from, auto& out) {
+    static void take_groups(auto& from, auto& out) {
       from.drain([&]<class Key>(Key&& key, group<state>& taken) NUMASTREAM_INLINE {
         send(out, std::forward<Key>(key), [&]() NUMASTREAM_INLINE { return std::move(taken); });
       });
@@ -98,15 +98,18 @@ class aggregation {
   /// Gets each partition's table, or its parts in hash order, on the worker that folded it. It must drain the table.
   using consumer = function_ref<void(table& groups, std::size_t partition, std::size_t seat)>;
 
-  /// Collective. `items` is a guess at how many there will be.
+  static constexpr bool can_spill = item_format<state_item>::is_writable() && item_format<value_item>::is_writable();
+
+  /// Collective. `items` is a guess at how many there will be. If they cannot spill, they count as part of the result.
   aggregation(const Rules& rules, std::size_t items, std::string_view stage, memory_share& share, const run& owner)
       : rules_(rules),
-        what_{kinds, stage},
+        what_{kinds, stage, can_spill ? page_store::role::working_data : page_store::role::result},
         items_(std::make_unique<exchange>(what_, exchange::partitions_for(items, share, owner), share, owner)),
         writers_(owner) {}
 
-  [[nodiscard]] static table make_table(const Rules& rules, density wanted = density::usual) {
-    return detail::make_table<K, group<state>>([&] { return group<state>{unknown_place, rules.start()}; }, wanted);
+  template <density Density = density::usual>
+  [[nodiscard]] static table_of<K, group<state>, Density> make_table(const Rules& rules) {
+    return detail::make_table<K, group<state>, Density>([&] { return group<state>{unknown_place, rules.start()}; });
   }
 
   writers& writers_of(std::size_t seat) { return writers_.of(seat, *items_, seat); }
@@ -120,11 +123,11 @@ class aggregation {
   /// The bytes of all that has been delivered here.
   [[nodiscard]] std::size_t length() const noexcept { return items_->length(); }
 
-  /// True if that would be several times fewer after `fold_again`, to judge by one partition.
+  /// True if `fold_again` would leave several times fewer items, to judge by one partition.
   [[nodiscard]] bool is_repetitive() const {
     constexpr std::size_t most_sampled = 65536;
     hash_table<bool> sample(false);
-    sample.share_bits(bits_of(*items_));
+    sample.skip_bits(bits_of(*items_));
     std::size_t items = 0;
     page_reader reader;
     items_->read(items_->first_own_partition(), reader, [&](item_span some) {
@@ -200,7 +203,7 @@ class aggregation {
 
   void fold_partition(const exchange& items, std::size_t partition, unsigned shared_bits, workspace& own,
                       function_ref<void(table&)> consume) const {
-    own.groups.share_bits(shared_bits);
+    own.groups.skip_bits(shared_bits);
     std::unique_ptr<split> rest;
     items.read(partition, own.reader, [&](item_span some) {
       if (rest) return pass_on(some, *rest->out);

@@ -6,10 +6,10 @@
 #include <limits>
 #include <span>
 #include <string>
-#include <type_traits>
-
 #include <string_view>
+#include <type_traits>
 #include <utility>
+
 #include "numastream/detail/keys/key_table.hpp"
 #include "numastream/detail/memory/codec.hpp"
 

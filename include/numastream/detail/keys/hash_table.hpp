@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "numastream/detail/base/inline.hpp"
+#include "numastream/detail/keys/hashing.hpp"
 #include "numastream/detail/machine/large_vector.hpp"
 
 namespace numastream::detail {
@@ -22,6 +23,9 @@ enum class density : std::uint8_t { usual, sparse };
 /// How many of `slots` may be filled.
 std::size_t table_capacity(std::size_t slots, std::size_t slot_bytes, density wanted) noexcept;
 
+/// How many slots, all told, `size` hashes may lie past their homes before they count as clustered.
+std::size_t tolerated_probes(std::size_t size, std::size_t slots, density wanted) noexcept;
+
 /// The library's one hash table. It maps 64-bit hashes to small plain values, by linear probing from the hash's leading
 /// bits. An integer's hash identifies it, so its value can be a group's whole state, and a lookup touches one cache
 /// line. For other keys the value says where the key is, and several may have one hash.
@@ -29,6 +33,9 @@ std::size_t table_capacity(std::size_t slots, std::size_t slot_bytes, density wa
 ///     | 0 - | h v | 0 - | h v | h v | 0 - | ... | spare |
 ///
 /// A hash of 0 marks an empty slot, whose value is `blank`. The integer that has that hash lies in the spare slot.
+///
+/// Hashes cluster if they arrive in order, as another table's do. The table then *scrambles* them, by multiplying with
+/// another odd number before it takes the leading bits.
 template <class Value>
   requires std::is_trivially_copyable_v<Value> && std::copyable<Value>
 class hash_table {
@@ -38,7 +45,9 @@ class hash_table {
     [[no_unique_address]] Value value;
   };
 
-  explicit hash_table(Value blank, density wanted = density::usual) noexcept : blank_(blank), density_(wanted) {}
+  /// A `multiplier` other than 1 is for hashes whose leading bits are not mixed.
+  explicit hash_table(Value blank, density wanted = density::usual, std::uint64_t multiplier = 1) noexcept
+      : multiplier_(multiplier), blank_(blank), density_(wanted) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] std::size_t size_in_bytes() const noexcept { return slots_.size() * sizeof(slot); }
@@ -56,19 +65,20 @@ class hash_table {
     }
   }
 
-  /// A search that looks at two slots only, and whose state a loop can keep in registers. It is for a table without
-  /// shared bits, and lasts until a key is added.
+  /// A search that looks at two slots only, and whose state a loop can keep in registers. It lasts until a key is
+  /// added.
   class quick_search {
    public:
     explicit quick_search(hash_table& table) {
       table.reserve(1);
       slots_ = table.slots_.data();
+      multiplier_ = table.multiplier_;
       shift_ = table.shift_;
     }
 
     /// Null if it takes `find` to tell.
     [[nodiscard]] NUMASTREAM_INLINE Value* operator()(std::uint64_t hash) const noexcept {
-      slot* const home = slots_ + (hash >> shift_);
+      slot* const home = slots_ + ((hash * multiplier_) >> shift_);
       if (hash == 0) [[unlikely]]
         return nullptr;
       if (home->hash == hash) [[likely]]
@@ -78,12 +88,15 @@ class hash_table {
 
    private:
     slot* slots_;
+    std::uint64_t multiplier_;
     unsigned shift_;
   };
 
-  /// Adds a hash for which `find` found nothing. It cannot fail after `reserve`.
+  /// Adds a hash for which `find` found nothing.
   Value& add(std::uint64_t hash, const Value& value) {
     reserve(size_ + 1);
+    if (slots_[home_of(hash)].hash != 0) [[unlikely]]
+      scramble_if_clustered();
     ++size_;
     has_spare_ |= hash == 0;
     return (empty_slot_for(hash) = {hash, value}).value;
@@ -99,15 +112,18 @@ class hash_table {
     }
     slot* const slots = slots_.data();
     const std::size_t last = mask();
-    const unsigned shift = this->shift();
+    const std::uint64_t multiplier = multiplier_;
+    const unsigned shift = shift_;
     std::size_t size = size_;
+    std::size_t probes = 0;
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint64_t hash = hash_at(i);
-      std::size_t index = (hash >> shift) & last;
+      std::size_t index = (hash * multiplier) >> shift;
       std::uint64_t held = slots[index].hash;
       // One test covers both "empty" and "equal".
       while (std::min(held, held ^ hash) != 0) [[unlikely]] {
         held = slots[index = (index + 1) & last].hash;
+        ++probes;
       }
       if (hash == 0) [[unlikely]] {
         index = last + 1;
@@ -118,6 +134,8 @@ class hash_table {
       update(i, slots[index].value, held == 0);
     }
     size_ = size;
+    if (probes > 8 * key_batch) [[unlikely]]
+      scramble();
   }
 
   [[nodiscard]] bool is_beyond_cache() const noexcept { return size_in_bytes() > std::size_t{1} << 20U; }
@@ -133,9 +151,12 @@ class hash_table {
   }
 
   /// Says that the hashes to come agree in their first `bits`, as a partition's do. The table must be empty.
-  void share_bits(unsigned bits) noexcept { shared_bits_ = static_cast<std::uint16_t>(bits); }
+  void skip_bits(unsigned bits) noexcept {
+    multiplier_ = std::uint64_t{1} << bits;
+    scrambles_ = 0;
+  }
 
-  /// False if all hashes agree but for their last few bits.
+  /// False if all hashes agree in the 40 bits that partitions may use.
   [[nodiscard]] bool can_be_split() const noexcept {
     std::uint64_t any = 0;
     std::uint64_t all = has_spare_ ? 0 : ~any;
@@ -146,8 +167,8 @@ class hash_table {
     return size_ > 1 && (any ^ all) >> 24U != 0;
   }
 
-  /// Empties the table through `take(slots)`, which gets the filled ones almost in the order of their hashes, in one or
-  /// two spans. It keeps memory that was well used.
+  /// Empties the table through `take(slots)`, which gets the filled ones in one or two spans. It keeps memory that was
+  /// well used.
   template <class Take>
   void drain(const Take& take) {
     if (size_ == 0) return;
@@ -169,45 +190,66 @@ class hash_table {
   }
 
   void clear() noexcept {
-    if (slots_.size() > 4096 && size_ < capacity_ / 8) *this = hash_table(blank_, density_, shared_bits_);
+    if (slots_.size() > 4096 && size_ < capacity_ / 8) *this = hash_table(blank_, density_, multiplier_);
     std::ranges::fill(slots_, slot{0, blank_});
-    size_ = 0;
+    size_ = probes_ = 0;
     has_spare_ = false;
   }
 
-  /// Finishes the order of what `drain` gives. `breaks_tie(a, b)` says if `a` comes first where the hashes are equal.
+  /// Puts what `drain` gives in the order of its hashes. Where those are equal, `breaks_tie(a, b)` says if `a` is
+  /// first.
   template <class BreaksTie>
-  static void sort_drained(std::span<slot> slots, const BreaksTie& breaks_tie) {
+  void sort_drained(std::span<slot> slots, const BreaksTie& breaks_tie) const {
     const auto precedes = [&](const slot& a, const slot& b) NUMASTREAM_INLINE {
       return a.hash <= b.hash && (a.hash < b.hash || breaks_tie(a.value, b.value));
     };
+    if (!std::has_single_bit(multiplier_)) {
+      std::ranges::make_heap(slots, precedes);  // This is rare, and a heap is the least code for it.
+      return static_cast<void>(std::ranges::sort_heap(slots, precedes));
+    }
+    // Only hashes that were moved from their homes are out of order.
     for (std::size_t i = 1; i < slots.size(); ++i) {
       for (std::size_t at = i; at > 0 && precedes(slots[at], slots[at - 1]); --at) std::swap(slots[at], slots[at - 1]);
     }
   }
 
  private:
-  hash_table(Value blank, density wanted, std::uint16_t shared_bits) noexcept
-      : blank_(blank), shared_bits_(shared_bits), density_(wanted) {}
-
   [[nodiscard]] NUMASTREAM_INLINE std::size_t mask() const noexcept { return mask_; }
   [[nodiscard]] NUMASTREAM_INLINE std::size_t home_of(std::uint64_t hash) const noexcept {
-    return (hash >> shift()) & mask();
+    return (hash * multiplier_) >> shift_;
   }
-  [[nodiscard]] NUMASTREAM_INLINE unsigned shift() const noexcept { return shift_ - std::min(shift_, shared_bits_); }
 
   slot& empty_slot_for(std::uint64_t hash) noexcept {
     if (hash == 0) return slots_.back();
     std::size_t index = home_of(hash);
-    while (slots_[index].hash != 0) index = (index + 1) & mask();
+    for (; slots_[index].hash != 0; ++probes_) index = (index + 1) & mask();
     return slots_[index];
   }
 
   [[gnu::noinline]] void grow(std::size_t count) {
     std::size_t slots = std::max<std::size_t>(2 * std::bit_floor(slots_.size()), 4);
     while (table_capacity(slots, sizeof(slot), density_) < count) slots *= 2;
+    scrambles_ = 0;
+    rehash(slots, multiplier_);
+  }
+
+  [[gnu::noinline]] void scramble_if_clustered() {
+    if (probes_ >= tolerated_probes(size_, mask() + 1, density_)) scramble();
+  }
+
+  // It gives up in the end, since equal hashes stay together.
+  [[gnu::noinline]] void scramble() {
+    constexpr std::uint16_t most_for_one_size = 4;
+    if (scrambles_ == most_for_one_size) return;
+    ++scrambles_;
+    rehash(mask() + 1, spread_bits(multiplier_ + mask()) | 1U);
+  }
+
+  void rehash(std::size_t slots, std::uint64_t multiplier) {
     large_vector<slot> old(slots + 1, {0, blank_});
     old.swap(slots_);
+    multiplier_ = multiplier;
+    probes_ = 0;
     mask_ = slots - 1;
     capacity_ = table_capacity(slots, sizeof(slot), density_);
     shift_ = static_cast<std::uint16_t>(std::countl_zero(slots - 1));
@@ -221,9 +263,11 @@ class hash_table {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
   std::size_t mask_ = 0;
+  std::size_t probes_ = 0;  // How far from their homes `add` has put hashes, all told.
+  std::uint64_t multiplier_;
   Value blank_;
-  std::uint16_t shared_bits_ = 0;  // These two are narrow so that no store to a value can alias them.
   std::uint16_t shift_ = 0;
+  std::uint16_t scrambles_ = 0;
   bool has_spare_ = false;
   density density_;
 };

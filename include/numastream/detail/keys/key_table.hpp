@@ -39,7 +39,7 @@ class key_table {
     return index_.size_in_bytes() + (entries_.capacity() * sizeof(entry));
   }
   [[nodiscard]] bool can_be_split() const noexcept { return index_.can_be_split(); }
-  void share_bits(unsigned bits) noexcept { index_.share_bits(bits); }
+  void skip_bits(unsigned bits) noexcept { index_.skip_bits(bits); }
 
   template <class Found>
   [[nodiscard]] NUMASTREAM_INLINE Value* find(const Found& key, std::uint64_t hash) {
@@ -52,7 +52,6 @@ class key_table {
   /// Adds a key that `find` did not find.
   template <class Found>
   Value& add(Found&& key, std::uint64_t hash, Value&& value) {
-    index_.reserve(size() + 1);
     entries_.push_back({stored_key<K>(std::forward<Found>(key)), std::move(value)});
     index_.add(index_hash(hash), size() - 1);
     return entries_.back().value;
@@ -61,8 +60,8 @@ class key_table {
   /// Loads what a batch of searches will read. Those loads overlap here, while each search would wait for the last.
   NUMASTREAM_INLINE void prefetch(std::span<const std::uint64_t> hashes) const noexcept {
     if (size() < 1024) return;
-    for (const std::uint64_t hash : hashes) index_.prefetch(hash);
-    for (const std::uint64_t hash : hashes) __builtin_prefetch(entries_.data() + index_.guess(hash));
+    for (const std::uint64_t hash : hashes) index_.prefetch(index_hash(hash));
+    for (const std::uint64_t hash : hashes) __builtin_prefetch(entries_.data() + index_.guess(index_hash(hash)));
   }
 
   /// Empties the table, calling `take(key, value)` for each entry, which it may move from.
@@ -76,7 +75,7 @@ class key_table {
   template <class Precedes, class Take>
   void drain_in_hash_order(const Precedes& precedes, const Take& take) {
     index_.drain([&](std::span<key_index::slot> order) {
-      key_index::sort_drained(order, [&](std::size_t a, std::size_t b) { return precedes(entries_[a], entries_[b]); });
+      index_.sort_drained(order, [&](std::size_t a, std::size_t b) { return precedes(entries_[a], entries_[b]); });
       for (const key_index::slot& each : order) take(std::move(entries_[each.value].key), entries_[each.value].value);
     });
     forget_entries();
@@ -92,28 +91,40 @@ class key_table {
   large_vector<entry> entries_;
 };
 
-/// The same for integers with small plain values, which lie in the `hash_table` itself.
-template <integer_key K, class Value>
+/// The same for integers with small plain values, which lie in the `hash_table` itself. A `sparse` one ignores the
+/// hashes that it is given, and finds a key's slot by a single multiplication.
+template <integer_key K, class Value, density Density>
 class integer_table {
   using slots = hash_table<Value>;
+  static constexpr bool is_sparse = Density == density::sparse;
 
  public:
-  using quick_search = typename slots::quick_search;
-
-  explicit integer_table(Value blank, density wanted = density::usual) noexcept : slots_(blank, wanted) {}
+  explicit integer_table(Value blank) noexcept : slots_(blank, Density, is_sparse ? first_multiplier : 1) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
   [[nodiscard]] std::size_t size_in_bytes() const noexcept { return slots_.size_in_bytes(); }
   [[nodiscard]] bool can_be_split() const noexcept { return slots_.can_be_split(); }
-  void share_bits(unsigned bits) noexcept { slots_.share_bits(bits); }
+  void skip_bits(unsigned bits) noexcept { slots_.skip_bits(bits); }
 
-  [[nodiscard]] quick_search search_quickly() { return quick_search(slots_); }
-  [[nodiscard]] NUMASTREAM_INLINE Value* find(K /*key*/, std::uint64_t hash) const {
-    return slots_.find(hash, [](const Value& /*value*/) NUMASTREAM_INLINE { return true; });
+  /// See `hash_table::quick_search`.
+  class quick_search {
+   public:
+    explicit quick_search(integer_table& table) : search_(table.slots_) {}
+    [[nodiscard]] NUMASTREAM_INLINE Value* operator()(K key) const { return search_(held_for(key, hash_key(key))); }
+
+   private:
+    typename slots::quick_search search_;
+  };
+  [[nodiscard]] quick_search search_quickly() { return quick_search(*this); }
+
+  [[nodiscard]] NUMASTREAM_INLINE Value* find(K key, std::uint64_t hash) const {
+    return slots_.find(held_for(key, hash), [](const Value& /*value*/) NUMASTREAM_INLINE { return true; });
   }
-  Value& add(K /*key*/, std::uint64_t hash, const Value& value) { return slots_.add(hash, value); }
+  Value& add(K key, std::uint64_t hash, const Value& value) { return slots_.add(held_for(key, hash), value); }
   /// See `hash_table::update_each`.
-  NUMASTREAM_INLINE void update_each(std::size_t count, const auto& hash_at, const auto& update) {
+  NUMASTREAM_INLINE void update_each(std::size_t count, const auto& hash_at, const auto& update)
+    requires(!is_sparse)
+  {
     slots_.update_each(count, hash_at, update);
   }
 
@@ -124,14 +135,20 @@ class integer_table {
   template <class Take>
   void drain_in_hash_order(const auto& /*precedes*/, const Take& take) {
     slots_.drain([&](std::span<typename slots::slot> all) {
-      slots::sort_drained(all, [](const Value& /*a*/, const Value& /*b*/) { return false; });
+      slots_.sort_drained(all, [](const Value& /*a*/, const Value& /*b*/) { return false; });
       take_all(all, take);
     });
   }
 
  private:
+  // The sum keeps 0, a common key, out of the spare slot.
+  NUMASTREAM_INLINE static std::uint64_t held_for(K key, std::uint64_t hash) noexcept {
+    return is_sparse ? static_cast<std::uint64_t>(key) + second_multiplier : hash;
+  }
   NUMASTREAM_INLINE static void take_all(std::span<typename slots::slot> all, const auto& take) {
-    for (auto& each : all) take(static_cast<K>(integer_with_hash(each.hash)), each.value);
+    for (auto& each : all) {
+      take(static_cast<K>(is_sparse ? each.hash - second_multiplier : integer_with_hash(each.hash)), each.value);
+    }
   }
 
   slots slots_;
@@ -141,26 +158,26 @@ template <class K, class Value>
 concept fits_in_slots =
     integer_key<K> && std::is_trivially_copyable_v<Value> && std::copyable<Value> && sizeof(Value) <= 56;
 
-template <class K, class Value>
+template <class K, class Value, density Density>
 struct best_table {
   using type = key_table<K, Value>;
-  static type make(const auto& /*blank*/, density wanted) { return type(wanted); }
+  static type make(const auto& /*blank*/) { return type(Density); }
 };
-template <class K, class Value>
+template <class K, class Value, density Density>
   requires fits_in_slots<K, Value>
-struct best_table<K, Value> {
-  using type = integer_table<K, Value>;
-  static type make(const auto& blank, density wanted) { return type(blank(), wanted); }
+struct best_table<K, Value, Density> {
+  using type = integer_table<K, Value, Density>;
+  static type make(const auto& blank) { return type(blank()); }
 };
 
 /// The faster of the two that can hold these.
-template <class K, class Value>
-using table_of = typename best_table<K, Value>::type;
+template <class K, class Value, density Density = density::usual>
+using table_of = typename best_table<K, Value, Density>::type;
 
 /// `blank()` gives the value of a key that nothing is known of.
-template <class K, class Value>
-table_of<K, Value> make_table(const auto& blank, density wanted = density::usual) {
-  return best_table<K, Value>::make(blank, wanted);
+template <class K, class Value, density Density = density::usual>
+table_of<K, Value, Density> make_table(const auto& blank) {
+  return best_table<K, Value, Density>::make(blank);
 }
 
 }  // namespace numastream::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -7,10 +8,9 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <algorithm>
-#include <utility>
 #include "numastream/detail/base/function_ref.hpp"
 #include "numastream/detail/machine/placed_memory.hpp"
 #include "numastream/detail/machine/room.hpp"
@@ -66,6 +66,8 @@ class run {
 
   /// For the library's own passes, such as moving results: the same workers, but no grain and no measurement.
   [[nodiscard]] run internal() const noexcept { return {*this, seats_, ranks_}; }
+  /// The same, with these ranks or none.
+  [[nodiscard]] run internal(rank_link* ranks) const noexcept { return {*this, seats_, ranks}; }
   /// For a stream that runs inside one of this run's blocks.
   [[nodiscard]] run inner() const noexcept { return {*this, 1, nullptr}; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -11,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include <atomic>
 #include "numastream/detail/exchange/round_size.hpp"
 #include "numastream/detail/memory/travel.hpp"
 #include "numastream/detail/pipeline/gate.hpp"
@@ -28,8 +28,9 @@ struct distinct_rule : gate_rule<E> {
   static constexpr bool can_spill = seen_keys<key_type>::can_spill && paged_elements<E>::can_spill;
   static constexpr shape shape_after(shape upstream) { return upstream.filtered(); }
 
-  struct shared {
-    explicit shared(const run& outer) : share(outer), owner(outer.internal()), seen(share, owner), recent(outer) {}
+  struct run_state {
+    run_state(const run& outer, rank_link* ranks)
+        : share(outer), owner(outer.internal(ranks)), seen(share, owner), recent(outer) {}
 
     memory_share share;
     run owner;
@@ -39,6 +40,7 @@ struct distinct_rule : gate_rule<E> {
     // For blocks that come after the table has outgrown the budget, and before the next round.
     std::optional<distinct_round<E, key_type, false>> backlog;
     std::optional<typename distinct_round<E, key_type, false>::intake> backlog_intake;
+    std::size_t backlog_reads = 0;  // Repeats too, or an endless block of them would hold the backlog back.
     std::size_t longest_backlog = 4096;
   };
 
@@ -47,8 +49,6 @@ struct distinct_rule : gate_rule<E> {
     std::vector<std::uint64_t> hashes;
     std::vector<std::size_t> indices;
   };
-
-  void open(const run& owner) { state = std::make_shared<shared>(owner); }
 
   /// It bounds the scratch, also for elements that wait in their source.
   [[nodiscard]] static std::size_t capacity() noexcept { return 32768; }
@@ -123,8 +123,9 @@ struct distinct_rule : gate_rule<E> {
         auto&& item = held[index];
         intake->add(detail::call(std::as_const(key_of), item), static_cast<typename E::reference>(item));
       }
-      if (order.is_midway() && !is_failing && intake->size() < state->longest_backlog) return true;
-      state->longest_backlog = std::max(state->longest_backlog, 2 * intake->size());
+      state->backlog_reads += held.size();
+      if (order.is_midway() && !is_failing && state->backlog_reads < state->longest_backlog) return true;
+      state->longest_backlog = std::max(state->longest_backlog, 2 * std::exchange(state->backlog_reads, 0));
       intake.reset();
       backlog->resolve(order.ends_input());
       if (!backlog->emit(0, order.at(), sink)) return false;
@@ -135,7 +136,7 @@ struct distinct_rule : gate_rule<E> {
   }
 
   Key key_of;
-  std::shared_ptr<shared> state{};
+  std::shared_ptr<run_state> state{};
 };
 
 template <node Upstream, class Key>
@@ -161,7 +162,7 @@ struct distinct_node : distinct_gate<Upstream, Key> {
                 "a reused buffer. Map them to a type that owns its data first");
 
   struct round_state {
-    round_state(typename rule_type::shared& all, interval own)
+    round_state(typename rule_type::run_state& all, interval own)
         : elements(all.seen, own.size(), all.share, all.owner), blocks(own) {}
 
     typename rule_type::round_type elements;
@@ -174,10 +175,12 @@ struct distinct_node : distinct_gate<Upstream, Key> {
   extent open(const run& owner) {
     if constexpr (is_across_ranks) check_travels<key_type>();
     const extent positions = gate::open(owner);
+    this->rule.state = std::make_shared<typename rule_type::run_state>(owner, ranks_of<Upstream>(owner));
     this->rule.state->expected_keys = Upstream::shape.at_most_one ? positions.size : endless;
     may_wait = positions.may_wait;
     may_end_downstream = std::make_shared<std::atomic<bool>>(false);
-    // A short stream is one round, but only a few blocks may follow the one at which the table outgrows the budget.
+    // Each block that follows the table's outgrowing the budget, in the same round, folds all keys again. So rounds are
+    // short, but for the first: its blocks are so small that their keys fit any budget, unless those own much.
     const bool has_small_blocks = Upstream::shape.at_most_one && owner.settings().grain == 0;
     gate_blocks = std::max<std::size_t>(16, 2 * owner.seats());
     wish = !has_small_blocks ? 16 : (std::is_trivially_destructible_v<key_type> ? 192 : 64);
@@ -213,12 +216,13 @@ struct distinct_node : distinct_gate<Upstream, Key> {
     constexpr std::size_t keys_in_cache = 32768;
     constexpr std::size_t positions_that_pay = 262144;
     auto& all = *this->rule.state;
-    // A round reads ahead: it would wait for live input, and never end in an endless inner stream.
-    const bool blocks_end = Upstream::shape.at_most_one || (round.all_blocks().lo > 0 && !*may_end_downstream);
-    const bool is_faster = !may_wait && all.seen.table_size() > keys_in_cache &&
+    // A round reads ahead: past a short-circuit, waiting for live input, and for ever in an endless inner stream.
+    const bool is_read_whole = round.all_blocks().lo > 0 && !*may_end_downstream;
+    const bool blocks_are_finite = Upstream::shape.at_most_one || is_read_whole;
+    const bool is_faster = is_read_whole && !may_wait && all.seen.table_size() > keys_in_cache &&
                            round.start_of(endless / 2) - round.start_of(round.all_blocks().lo) > positions_that_pay;
-    const bool was_given_more = round.all_blocks().size() > 2 * wish;  // As another `distinct` may demand.
-    if (!is_across_ranks && !(blocks_end && (is_faster || was_given_more))) return false;
+    const bool is_long_anyway = round.all_blocks().size() > 2 * wish;  // As another `distinct` may demand.
+    if (!is_across_ranks && !(blocks_are_finite && (is_faster || is_long_anyway))) return false;
     all.seen.partition(all.expected_keys);
     return true;
   }

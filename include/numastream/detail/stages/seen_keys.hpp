@@ -1,14 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
-
-#include <algorithm>
 #include <vector>
+
 #include "numastream/detail/exchange/aggregation.hpp"
 #include "numastream/detail/exchange/marks.hpp"
 #include "numastream/detail/exchange/table_policy.hpp"
@@ -17,12 +17,12 @@ namespace numastream::detail {
 
 struct no_value {};
 
-template <class K>
-using key_set = table_of<K, no_value>;
+template <class K, density Density = density::usual>
+using key_set = table_of<K, no_value, Density>;
 
-template <class K>
-key_set<K> make_key_set(density wanted = density::usual) {
-  return make_table<K, no_value>([] { return no_value(); }, wanted);
+template <class K, density Density = density::usual>
+key_set<K, Density> make_key_set() {
+  return make_table<K, no_value, Density>([] { return no_value(); });
 }
 
 /// Keys that one worker has met lately. Its blocks come in encounter order, so no later element with one is a first.
@@ -65,7 +65,7 @@ class recent_keys {
   }
 
   table_policy policy_{32 + sizeof(K), false};
-  key_set<K> table_ = make_key_set<K>(density::sparse);
+  key_set<K, density::sparse> table_ = make_key_set<K, density::sparse>();
   std::size_t owned_ = 0;
 };
 
@@ -127,7 +127,8 @@ class seen_keys {
   void partition(std::size_t items) {
     partitions_.emplace(rules_, items, "distinct", share_, owner_);
     auto& out = partitions_->writers_of(0).folded;
-    table_.drain([&]<class Key>(Key&& key, no_value /*value*/) { add(out, std::forward<Key>(key), earlier_round); });
+    table_.drain(
+        [&]<class Key>(Key&& key, no_value /*value*/) { add(out, std::forward<Key>(key), before_this_round); });
     table_ = make_key_set<K>();
     charge_.set(0);
     memory_share::note_freed_heap(std::exchange(owned_, 0));
@@ -154,7 +155,7 @@ class seen_keys {
       std::size_t count = 0;
       const auto note = [&](auto&& /*key*/, const auto& group) NUMASTREAM_INLINE {
         places[count] = group.first;
-        count += group.first != earlier_round ? 1 : 0;  // That cannot be predicted.
+        count += group.first != before_this_round ? 1 : 0;  // That cannot be predicted.
       };
       if (is_last) {
         table.drain(note);
@@ -162,7 +163,7 @@ class seen_keys {
         auto& kept = partitions_->writers_of(seat).folded;
         table.drain([&]<class Key>(Key&& key, const auto& group) NUMASTREAM_INLINE {
           note(key, group);
-          add(kept, std::forward<Key>(key), earlier_round);
+          add(kept, std::forward<Key>(key), before_this_round);
         });
       }
       firsts.mark({places, count}, seat);
@@ -171,7 +172,7 @@ class seen_keys {
   }
 
  private:
-  static constexpr std::uint64_t earlier_round = 0;  // It is less than any place that `marks` gives.
+  static constexpr std::uint64_t before_this_round = 0;  // A place below all that `marks` gives.
 
   memory_share& share_;
   const run& owner_;

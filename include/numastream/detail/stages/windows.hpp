@@ -103,7 +103,8 @@ struct sliding_window_rule : window_rule<E> {
     window& carry = this->carry;
     const std::size_t arriving = std::min(count, this->reach());
     window edge;
-    if ((this->total += count) < this->size ? ends_stream : count > 0) {
+    this->total += count;
+    if (this->total < this->size ? ends_stream : count > 0) {
       edge.swap(carry);
       const std::size_t staying = std::min(edge.size(), this->reach() - arriving);
       carry.reserve(2 * (staying + arriving));  // It is the next edge, which `apply` extends.

@@ -117,7 +117,7 @@ result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   if (per_worker) plan.hurry();
   constexpr bool across_ranks = Node::shape.across_ranks;
   fold_states<Fold, across_ranks> states(fold, owner, plan, per_worker);
-  const shared_states<Fold, across_ranks> shared(fold, plan, owner);
+  const shared_states<Fold, across_ranks> shared(fold, Node::shape.at_most_one ? plan.size() : endless, owner);
   const auto fold_one = [&](const block& at) {
     state_of<Fold>& own = states.begin(at);
     shared.begin_block(own, at);
