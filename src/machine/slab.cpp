@@ -98,6 +98,7 @@ void trim_idle_slabs(std::size_t bytes) noexcept {
       oldest = std::move(idle.front().memory);
       idle_bytes -= idle.front().size;
       idle.erase(idle.begin());
+      if (idle.empty()) idle.shrink_to_fit();
     });
     if (oldest.data() == nullptr) ++index;
   }

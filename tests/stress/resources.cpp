@@ -6,12 +6,19 @@
 #include <fstream>
 #include <iterator>
 
+#include "numastream/detail/machine/slab.hpp"
+#include "numastream/executor.hpp"
 #include "stress/faults.hpp"
 #include "support/sanitizers.hpp"
 
 namespace stress {
 
 resources resources::now() {
+  // The pools of scratch memory are made at first use, and what they keep is no leak.
+  namespace ns = numastream;
+  static_cast<void>(ns::detail::slab(std::size_t{1} << 20U, ns::placement::caller, ns::executor::standard().layout()));
+  ns::detail::trim_idle_slabs(0);
+
   const auto entries = [](const char* folder) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
   };
