@@ -78,6 +78,28 @@ TEST(many_keys, that_come_in_hash_order_give_the_same_groups) {
   EXPECT_TRUE(std::ranges::equal(counted(ns::from(counts).map([](const auto& each) { return each.first; })), counts));
 }
 
+TEST(many_keys, or_few_fill_containers_in_order_from_short_and_long_blocks) {
+  constexpr u64 size = 300'000;  // The last block is always short.
+  for (const u64 keys : {3, 4096, 9000}) {
+    const auto key = [=](u64 x) { return scrambled(x) % std::min(keys, 1 + (x / 8)); };
+    std::vector<std::pair<u64, std::vector<u64>>> expected;
+    std::vector<std::size_t> positions(keys, size);
+    for (u64 x = 0; x < size; ++x) {
+      if (positions[key(x)] == size) {
+        positions[key(x)] = expected.size();
+        expected.push_back({key(x), {}});
+      }
+      expected[positions[key(x)]].second.push_back(x);
+    }
+    for (const u64 grain : {1000, 70'000}) {
+      const auto groups = ns::range(u64{0}, size).on(support::simulated(5)).grain(grain).collect(ns::grouping_by(key));
+      EXPECT_TRUE(
+          std::ranges::all_of(expected, [&](const auto& each) { return groups.at(each.first) == each.second; }));
+      EXPECT_TRUE(keys > 4096 || std::ranges::equal(groups, expected));
+    }
+  }
+}
+
 TEST(many_keys, the_stages_after_a_spilled_distinct_run_side_by_side) {
   constexpr u64 size = 400'000;
   const auto late_overlaps = [](const ns::executor& exec) {

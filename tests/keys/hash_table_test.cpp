@@ -58,7 +58,8 @@ TEST(hash_table, counts_as_a_map_does_and_drains_in_hash_order) {
 
 TEST(hash_table, a_quick_search_is_right_or_gives_up) {
   std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
-  table values(0, detail::density::sparse);
+  table values(0);
+  values.make_sparse();
   for (const u64 hash : awkward_hashes(random, 3000)) {
     u64* const found = values.find(hash, any_value);
     EXPECT_THAT(table::quick_search(values)(hash), testing::AnyOf(nullptr, found));

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <concepts>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "numastream/detail/collectors/adapters.hpp"
 #include "numastream/detail/collectors/containers.hpp"
+#include "numastream/detail/collectors/reducing.hpp"
 #include "numastream/detail/collectors/statistics.hpp"
 #include "numastream/detail/collectors/summing.hpp"
 #include "numastream/detail/memory/codec.hpp"
@@ -56,6 +59,18 @@ struct deferred_add<container_fold<E, Choice>> {
   }
   NUMASTREAM_INLINE static void add(const auto& fold, auto& items, value&& later) {
     fold.keep(items, std::move(later));
+  }
+};
+
+template <class E, class Identity, class Operation>
+  requires std::same_as<state_of<reducing_fold<E, Identity, Operation>>, std::optional<typename E::value>> &&
+           std::is_trivially_copy_constructible_v<typename E::value>
+struct deferred_add<reducing_fold<E, Identity, Operation>> {
+  using value = typename E::value;
+
+  NUMASTREAM_INLINE static value value_of(const auto& /*fold*/, const value& item) noexcept { return item; }
+  NUMASTREAM_INLINE static void add(const auto& fold, std::optional<value>& so_far, value&& later) {
+    fold.merge(so_far, std::optional<value>(std::in_place, later));
   }
 };
 

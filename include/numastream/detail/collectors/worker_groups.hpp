@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -53,8 +55,8 @@ class worker_groups {
   static constexpr bool owns_memory = !std::is_trivially_destructible_v<K> || !std::is_trivially_destructible_v<state>;
 
   worker_groups(const rules& how, bool is_order_free, memory_share& share, const run& owner)
-      : policy_(entry_bytes, keeps_elements<state>),
-        table_(all_groups::template make_table<density::sparse>(how)),
+      : policy_(entry_bytes, keeps_elements<state> || Unique),
+        table_(all_groups::template make_table<slot_by::key>(how)),
         rules_(how),
         is_order_free_(is_order_free),
         share_(share),
@@ -64,23 +66,34 @@ class worker_groups {
   void begin_block(typename all_groups::writers& out, const block& at) {
     out_ = &out;
     const std::uint64_t first_place = std::uint64_t{at.index} << 32U;
+    const bool had_only_places = has_only_places_;
+    has_only_places_ = may_have_only_places && !is_order_free_ && at.hi - at.lo < least_block_for_containers;
+    // A key's first place would be wrong after going back, as when stealing from another node.
+    if (first_place < next_place_ || had_only_places != has_only_places_) flush();
     if (is_order_free_) {
-      // A key's first place would be wrong after going back, as when stealing from another node.
-      if (first_place < next_place_) flush();
       policy_.note_positions(at.hi - at.lo);
     } else {
       out.states.begin_block(at);
       out.values.begin_block(at);
-      policy_.restart();
+      if (!had_only_places || !has_only_places_) policy_.restart();
     }
     next_place_ = first_place;
   }
   void end_block() {
-    if (!is_order_free_) flush();
+    tune_table();
+    if (!is_order_free_ && !has_only_places_) flush();
   }
 
   template <class Key, class Item>
   NUMASTREAM_INLINE void add(Key&& key, Item&& item) {
+    if constexpr (may_have_only_places) {
+      if (has_only_places_) {
+        if (unweighed_ > weighing_interval_) [[unlikely]]
+          weigh();
+        state_for(std::as_const(key));
+        return send(direct_writer(), std::forward<Key>(key), std::forward<Item>(item));
+      }
+    }
     state* const found = state_for(std::forward<Key>(key));
     // NOLINTNEXTLINE(bugprone-use-after-move): a key that has no state has not been taken.
     if (found == nullptr) return send(direct_writer(), std::forward<Key>(key), std::forward<Item>(item));
@@ -103,6 +116,7 @@ class worker_groups {
   /// is so few instructions that it pays to have a loop for each mode, with its state in registers.
   template <class Loop>
   NUMASTREAM_INLINE bool with_adder(const Loop& loop) {
+    tune_table();
     if constexpr (!fits_in_slots<K, group<state>> || Unique) {
       return loop([this]<class Key, class Item>(Key&& key, Item&& item)
                       NUMASTREAM_INLINE { add(std::forward<Key>(key), std::forward<Item>(item)); });
@@ -141,7 +155,16 @@ class worker_groups {
   static constexpr std::size_t entry_bytes = 32 + (integer_key<K> ? 0 : sizeof(K)) + sizeof(group<state>);
   static constexpr std::size_t least_interval = std::size_t{256} << 10U;
 
+  // A short block has too few elements per key to pay for a container each. They all go straight to the exchange, and
+  // the table lasts, with empty states that only say where each key came first.
+  static constexpr bool may_have_only_places =
+      keeps_elements<state> && defers_add<Fold> && (std::is_trivially_copyable_v<K> || std::same_as<K, std::string>);
+  static constexpr std::size_t least_block_for_containers = 65536;
+
   void flush() { flush(*out_); }
+  NUMASTREAM_INLINE void tune_table() {
+    if (policy_.is_much_used(table_.size())) table_.make_sparse();
+  }
 
   direct_writer_type& direct_writer() const noexcept {
     if constexpr (defers_add<Fold>) {
@@ -215,13 +238,14 @@ class worker_groups {
   }
 
   table_policy policy_;
-  table_of<K, group<state>, density::sparse> table_;
+  table_of<K, group<state>, slot_by::key> table_;
   typename all_groups::writers* out_ = nullptr;
   const rules& rules_;
   std::uint64_t next_place_ = 0;
   std::size_t unweighed_ = 0;  // A guess at what keys and states have gained since they were last weighed.
   std::size_t weighing_interval_ = least_interval;
   bool is_order_free_;
+  bool has_only_places_ = false;
   const memory_share& share_;
   std::size_t seats_;
   memory_charge charge_;

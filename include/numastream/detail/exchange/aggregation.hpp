@@ -107,9 +107,9 @@ class aggregation {
         items_(std::make_unique<exchange>(what_, exchange::partitions_for(items, share, owner), share, owner)),
         writers_(owner) {}
 
-  template <density Density = density::usual>
-  [[nodiscard]] static table_of<K, group<state>, Density> make_table(const Rules& rules) {
-    return detail::make_table<K, group<state>, Density>([&] { return group<state>{unknown_place, rules.start()}; });
+  template <slot_by By = slot_by::hash>
+  [[nodiscard]] static table_of<K, group<state>, By> make_table(const Rules& rules) {
+    return detail::make_table<K, group<state>, By>([&] { return group<state>{unknown_place, rules.start()}; });
   }
 
   writers& writers_of(std::size_t seat) { return writers_.of(seat, *items_, seat); }

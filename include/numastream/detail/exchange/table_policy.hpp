@@ -27,6 +27,7 @@ class table_policy {
 
   [[nodiscard]] NUMASTREAM_INLINE bool is_bypassed() const noexcept { return mode_ == mode::bypassed; }
   NUMASTREAM_INLINE void note_hits(std::size_t count) noexcept { hits_ += count; }
+  [[nodiscard]] bool is_much_used(std::size_t table_size) const noexcept { return hits_ > (8 * table_size) + 256; }
   verdict on_miss(std::size_t table_size) noexcept;
 
   /// Starts afresh, for an empty table.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -17,7 +18,8 @@ namespace numastream::detail {
 /// How many keys are hashed and prefetched together, so that their cache misses overlap.
 inline constexpr std::size_t key_batch = 128;
 
-/// Each probe past the first is a mispredicted branch, so a small table that is much used should be `sparse`.
+/// Each probe past the first is a mispredicted branch, so a small table that is much used should be `sparse`. That
+/// makes it slower to fill and to empty.
 enum class density : std::uint8_t { usual, sparse };
 
 /// How many of `slots` may be filled.
@@ -46,8 +48,7 @@ class hash_table {
   };
 
   /// A `multiplier` other than 1 is for hashes whose leading bits are not mixed.
-  explicit hash_table(Value blank, density wanted = density::usual, std::uint64_t multiplier = 1) noexcept
-      : multiplier_(multiplier), blank_(blank), density_(wanted) {}
+  explicit hash_table(Value blank, std::uint64_t multiplier = 1) noexcept : multiplier_(multiplier), blank_(blank) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] std::size_t size_in_bytes() const noexcept { return slots_.size() * sizeof(slot); }
@@ -150,6 +151,13 @@ class hash_table {
     if (count > capacity_) grow(count);
   }
 
+  NUMASTREAM_INLINE void make_sparse() {
+    if (density_ == density::sparse) return;
+    density_ = density::sparse;
+    if (!slots_.empty()) capacity_ = table_capacity(mask() + 1, sizeof(slot), density_);
+    reserve(size_);
+  }
+
   /// Says that the hashes to come agree in their first `bits`, as a partition's do. The table must be empty.
   void skip_bits(unsigned bits) noexcept {
     multiplier_ = std::uint64_t{1} << bits;
@@ -190,8 +198,10 @@ class hash_table {
   }
 
   void clear() noexcept {
-    if (slots_.size() > 4096 && size_ < capacity_ / 8) *this = hash_table(blank_, density_, multiplier_);
-    std::ranges::fill(slots_, slot{0, blank_});
+    if (slots_.size() > 4096 && size_ < capacity_ / 8) *this = hash_table(blank_, multiplier_);
+    // Assigning a value's fields one by one would be several times slower.
+    const slot empty{0, blank_};
+    for (slot& each : slots_) std::memcpy(static_cast<void*>(&each), &empty, sizeof empty);
     size_ = probes_ = 0;
     has_spare_ = false;
   }
@@ -269,7 +279,7 @@ class hash_table {
   std::uint16_t shift_ = 0;
   std::uint16_t scrambles_ = 0;
   bool has_spare_ = false;
-  density density_;
+  density density_ = density::usual;
 };
 
 }  // namespace numastream::detail

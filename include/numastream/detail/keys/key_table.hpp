@@ -26,7 +26,7 @@ class key_table {
     [[no_unique_address]] Value value;
   };
 
-  explicit key_table(density wanted = density::usual) noexcept : index_(0, wanted) {}
+  key_table() noexcept : index_(0) {}
   key_table(key_table&&) noexcept = default;  // And no copy, which a vector of move-only values would claim to have.
   key_table& operator=(key_table&&) noexcept = default;
   ~key_table() = default;
@@ -40,6 +40,7 @@ class key_table {
   }
   [[nodiscard]] bool can_be_split() const noexcept { return index_.can_be_split(); }
   void skip_bits(unsigned bits) noexcept { index_.skip_bits(bits); }
+  void make_sparse() { index_.make_sparse(); }
 
   template <class Found>
   [[nodiscard]] NUMASTREAM_INLINE Value* find(const Found& key, std::uint64_t hash) {
@@ -91,20 +92,23 @@ class key_table {
   large_vector<entry> entries_;
 };
 
-/// The same for integers with small plain values, which lie in the `hash_table` itself. A `sparse` one ignores the
-/// hashes that it is given, and finds a key's slot by a single multiplication.
-template <integer_key K, class Value, density Density>
+/// What finds an integer's slot. The key itself takes only one multiplication, but then there is no hash order.
+enum class slot_by : std::uint8_t { hash, key };
+
+/// The same as `key_table` for integers with small plain values, which lie in the `hash_table` itself.
+template <integer_key K, class Value, slot_by By>
 class integer_table {
   using slots = hash_table<Value>;
-  static constexpr bool is_sparse = Density == density::sparse;
+  static constexpr bool is_by_key = By == slot_by::key;
 
  public:
-  explicit integer_table(Value blank) noexcept : slots_(blank, Density, is_sparse ? first_multiplier : 1) {}
+  explicit integer_table(Value blank) noexcept : slots_(blank, is_by_key ? first_multiplier : 1) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
   [[nodiscard]] std::size_t size_in_bytes() const noexcept { return slots_.size_in_bytes(); }
   [[nodiscard]] bool can_be_split() const noexcept { return slots_.can_be_split(); }
   void skip_bits(unsigned bits) noexcept { slots_.skip_bits(bits); }
+  void make_sparse() { slots_.make_sparse(); }
 
   /// See `hash_table::quick_search`.
   class quick_search {
@@ -123,7 +127,7 @@ class integer_table {
   Value& add(K key, std::uint64_t hash, const Value& value) { return slots_.add(held_for(key, hash), value); }
   /// See `hash_table::update_each`.
   NUMASTREAM_INLINE void update_each(std::size_t count, const auto& hash_at, const auto& update)
-    requires(!is_sparse)
+    requires(!is_by_key)
   {
     slots_.update_each(count, hash_at, update);
   }
@@ -143,11 +147,11 @@ class integer_table {
  private:
   // The sum keeps 0, a common key, out of the spare slot.
   NUMASTREAM_INLINE static std::uint64_t held_for(K key, std::uint64_t hash) noexcept {
-    return is_sparse ? static_cast<std::uint64_t>(key) + second_multiplier : hash;
+    return is_by_key ? static_cast<std::uint64_t>(key) + second_multiplier : hash;
   }
   NUMASTREAM_INLINE static void take_all(std::span<typename slots::slot> all, const auto& take) {
     for (auto& each : all) {
-      take(static_cast<K>(is_sparse ? each.hash - second_multiplier : integer_with_hash(each.hash)), each.value);
+      take(static_cast<K>(is_by_key ? each.hash - second_multiplier : integer_with_hash(each.hash)), each.value);
     }
   }
 
@@ -158,26 +162,26 @@ template <class K, class Value>
 concept fits_in_slots =
     integer_key<K> && std::is_trivially_copyable_v<Value> && std::copyable<Value> && sizeof(Value) <= 56;
 
-template <class K, class Value, density Density>
+template <class K, class Value, slot_by By>
 struct best_table {
   using type = key_table<K, Value>;
-  static type make(const auto& /*blank*/) { return type(Density); }
+  static type make(const auto& /*blank*/) { return type(); }
 };
-template <class K, class Value, density Density>
+template <class K, class Value, slot_by By>
   requires fits_in_slots<K, Value>
-struct best_table<K, Value, Density> {
-  using type = integer_table<K, Value, Density>;
+struct best_table<K, Value, By> {
+  using type = integer_table<K, Value, By>;
   static type make(const auto& blank) { return type(blank()); }
 };
 
 /// The faster of the two that can hold these.
-template <class K, class Value, density Density = density::usual>
-using table_of = typename best_table<K, Value, Density>::type;
+template <class K, class Value, slot_by By = slot_by::hash>
+using table_of = typename best_table<K, Value, By>::type;
 
 /// `blank()` gives the value of a key that nothing is known of.
-template <class K, class Value, density Density = density::usual>
-table_of<K, Value, Density> make_table(const auto& blank) {
-  return best_table<K, Value, Density>::make(blank);
+template <class K, class Value, slot_by By = slot_by::hash>
+table_of<K, Value, By> make_table(const auto& blank) {
+  return best_table<K, Value, By>::make(blank);
 }
 
 }  // namespace numastream::detail

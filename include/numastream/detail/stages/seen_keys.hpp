@@ -17,19 +17,22 @@ namespace numastream::detail {
 
 struct no_value {};
 
-template <class K, density Density = density::usual>
-using key_set = table_of<K, no_value, Density>;
+template <class K, slot_by By = slot_by::hash>
+using key_set = table_of<K, no_value, By>;
 
-template <class K, density Density = density::usual>
-key_set<K, Density> make_key_set() {
-  return make_table<K, no_value, Density>([] { return no_value(); });
+template <class K, slot_by By = slot_by::hash>
+key_set<K, By> make_key_set() {
+  return make_table<K, no_value, By>([] { return no_value(); });
 }
 
 /// Keys that one worker has met lately. Its blocks come in encounter order, so no later element with one is a first.
 template <class K>
 class recent_keys {
  public:
-  void begin_block(const block& at) noexcept { policy_.note_positions(at.hi - at.lo); }
+  void begin_block(const block& at) {
+    policy_.note_positions(at.hi - at.lo);
+    if (policy_.is_much_used(table_.size())) table_.make_sparse();
+  }
 
   [[nodiscard]] bool is_bypassed() const noexcept { return policy_.is_bypassed(); }
 
@@ -65,7 +68,7 @@ class recent_keys {
   }
 
   table_policy policy_{32 + sizeof(K), false};
-  key_set<K, density::sparse> table_ = make_key_set<K, density::sparse>();
+  key_set<K, slot_by::key> table_ = make_key_set<K, slot_by::key>();
   std::size_t owned_ = 0;
 };
 
