@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/vector_targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "files/byte_order.cpp"
 #include <hwy/foreach_target.h>

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/vector_targets.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "files/line_splitter.cpp"
 #include <hwy/foreach_target.h>

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/vector_targets.hpp"
 #include "files/packing.hpp"
 #include "schedule/floating_point_mode.hpp"
 

@@ -7,10 +7,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/vector_targets.hpp"
 #include "hash/sha256_format.hpp"
 
-// Scalable vectors cannot be kept in arrays, and SSSE3 would add only build time.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #define HWY_TARGET_INCLUDE "hash/lane_kernel.cpp"
 #include <hwy/foreach_target.h>  // must precede highway.h
 #include <hwy/highway.h>

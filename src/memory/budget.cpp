@@ -49,7 +49,7 @@ memory_share::memory_share(const run& owner) {
 }
 
 memory_share::~memory_share() {
-  if (whole_ != nullptr) return;
+  if (parent_ != nullptr) return;
   remove(used());
   if (idle_slab_bytes() == 0 || held_by_process.load(std::memory_order_relaxed) >= unchecked_bytes) return;
   // The program's own code runs next, and may want the memory.
@@ -60,7 +60,7 @@ memory_share::~memory_share() {
 std::size_t memory_share::budget() const { return chosen_ != 0 ? chosen_ : default_budget(); }
 
 std::size_t memory_share::limit() const {
-  if (whole_ != nullptr) return chosen_;
+  if (parent_ != nullptr) return chosen_;
   const std::size_t whole = budget();
   return std::max(less_what_is_held(whole, reported(used())), whole / 16) / sharers_;
 }
@@ -79,7 +79,7 @@ std::size_t memory_share::at_most(std::size_t wanted, std::size_t parts) const {
 void memory_share::add(std::size_t size) noexcept {
   const std::size_t own = used_.fetch_add(size, std::memory_order_relaxed);
   const std::size_t gained = reported(own + size) - reported(own);
-  if (whole_ != nullptr || gained == 0) return;
+  if (parent_ != nullptr || gained == 0) return;
   const std::size_t before = held_by_process.fetch_add(gained, std::memory_order_relaxed);
   if (before < unchecked_bytes && before + gained >= unchecked_bytes) may_rise = true;
   trim_pools();
@@ -88,7 +88,7 @@ void memory_share::add(std::size_t size) noexcept {
 void memory_share::remove(std::size_t size) noexcept {
   const std::size_t own = used_.fetch_sub(size, std::memory_order_relaxed);
   const std::size_t lost = reported(own) - reported(own - size);
-  if (whole_ == nullptr && lost > 0) held_by_process.fetch_sub(lost, std::memory_order_relaxed);
+  if (parent_ == nullptr && lost > 0) held_by_process.fetch_sub(lost, std::memory_order_relaxed);
 }
 
 void memory_share::note_freed_heap(std::size_t size) noexcept {
@@ -96,7 +96,7 @@ void memory_share::note_freed_heap(std::size_t size) noexcept {
 }
 
 void memory_share::trim_pools() const noexcept {
-  if (whole_ != nullptr) return whole_->trim_pools();
+  if (parent_ != nullptr) return parent_->trim_pools();
   const std::size_t whole = chosen_ != 0 ? chosen_ : std::max(last_default.load(), unchecked_bytes);
   const std::size_t room = less_what_is_held(whole / 8 * 5);
   trim_idle_slabs(std::max(room, whole / 32));

@@ -30,7 +30,7 @@ void page_store::add(page_ptr full, std::size_t seat) {
   if (own.resident_bytes < merged_bytes_ || !share_.should_spill()) return;
   // Such a type may own far more than it shows.
   if (!can_spill()) return note_kept(length);
-  for (const std::span<page_ptr> each : group(std::span(own.pages).subspan(own.on_disk), false)) {
+  for (const std::span<page_ptr> each : runs_to_merge(std::span(own.pages).subspan(own.on_disk), false)) {
     spill(each, seat);
   }
   std::erase(own.pages, nullptr);
@@ -38,7 +38,7 @@ void page_store::add(page_ptr full, std::size_t seat) {
   own.resident_bytes = 0;
 }
 
-std::vector<std::span<page_ptr>> page_store::group(std::span<page_ptr> pages, bool all_adjacent) const {
+std::vector<std::span<page_ptr>> page_store::runs_to_merge(std::span<page_ptr> pages, bool all_adjacent) const {
   std::vector<std::span<page_ptr>> groups;
   for (std::size_t first = 0, last = 0; first < pages.size(); first = last) {
     const auto joins = [&](const page& next) {
@@ -77,7 +77,7 @@ void page_store::leave_room() {
 
 void page_store::spill_all(std::vector<page_ptr>& pages, bool all_adjacent) {
   if (!can_spill()) return;
-  const std::vector<std::span<page_ptr>> groups = group(pages, all_adjacent);
+  const std::vector<std::span<page_ptr>> groups = runs_to_merge(pages, all_adjacent);
   owner_.for_each_task(groups.size(), [&](std::size_t index, std::size_t seat) { spill(groups[index], seat); });
   std::erase(pages, nullptr);
   // The heap would keep what the items owned, while the next phase maps as much again.

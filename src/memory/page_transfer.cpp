@@ -57,7 +57,7 @@ void page_store::send(std::vector<page_ptr> pages, destination where) {
   rank_link& link = *owner_.ranks();
   const std::size_t versions = where == destination::every_rank ? 1 : link.size();
   const std::size_t batch_bytes = share_.at_most(owner_.seats() * (std::size_t{4} << 20U), 16);
-  const std::vector<std::span<page_ptr>> groups = group(pages, !what_.ranks_interleave);
+  const std::vector<std::span<page_ptr>> groups = runs_to_merge(pages, !what_.ranks_interleave);
   const auto first_of = [&](std::size_t rank) { return partitions_ * rank / versions; };
   // While memory is plentiful, this rank's own partitions stay where they are, which saves copying them twice.
   const bool keeps_own = versions > 1 && partitions_ > 1 && share_.allows(4 * share_.used());

@@ -15,8 +15,8 @@ class run;
 class memory_share {
  public:
   explicit memory_share(const run& owner);
-  /// A budget of its own for one worker, out of `size` bytes that have been added to `whole` already.
-  memory_share(const memory_share& whole, std::size_t size) noexcept : chosen_(size), whole_(&whole) {}
+  /// A budget of its own for one worker, out of `size` bytes that have been added to `parent` already.
+  memory_share(const memory_share& parent, std::size_t size) noexcept : chosen_(size), parent_(&parent) {}
   memory_share(const memory_share&) = delete;
   memory_share& operator=(const memory_share&) = delete;
   /// Gives back whatever is still held.
@@ -54,7 +54,7 @@ class memory_share {
 
   std::size_t chosen_ = 0;   // The executor's budget, if it has one.
   std::size_t sharers_ = 1;  // For an inner stream: how many of it may run at once.
-  const memory_share* whole_ = nullptr;
+  const memory_share* parent_ = nullptr;
   std::atomic<std::size_t> used_ = 0;
   std::atomic<bool> has_spilled_ = false;
 };

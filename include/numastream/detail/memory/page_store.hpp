@@ -74,7 +74,7 @@ class page_store {
   };
 
   [[nodiscard]] bool can_spill() const;
-  [[nodiscard]] std::vector<std::span<page_ptr>> group(std::span<page_ptr> pages, bool all_adjacent) const;
+  [[nodiscard]] std::vector<std::span<page_ptr>> runs_to_merge(std::span<page_ptr> pages, bool all_adjacent) const;
   void spill(std::span<page_ptr> adjacent, std::size_t seat);
   void spill_all(std::vector<page_ptr>& pages, bool all_adjacent);
   void send(std::vector<page_ptr> pages, destination where);

@@ -235,7 +235,7 @@ struct distinct_node : distinct_gate<Upstream, Key> {
     execute_round(this->upstream, round, [&](const block& at) { return take_block(at); });
     const std::size_t sent = current->elements.resolve(round.blocks_left() == 0);
 
-    // Each round folds the keys of all earlier ones again, so it must be several times as large as those. It is larger
+    // Each round folds the keys of all earlier ones again, so it is to be six times as large as those. It is larger
     // still while most keys are new, since they would have to be kept anyway.
     const std::size_t kept = all.seen.length();
     const std::size_t roomy = std::max((2 * (kept - std::min(kept, kept_before)) > sent ? 32 : 6) * kept,
