@@ -22,9 +22,9 @@ void table_policy::restart() noexcept {
 }
 
 void table_policy::note_positions(std::size_t count) noexcept {
-  if (is_bypassed() && (bypassed_positions_ += std::min(count, positions_between_trials)) >= positions_between_trials) {
-    restart();
-  }
+  if (!is_bypassed()) return;
+  bypassed_positions_ += std::min(count, positions_between_trials);
+  if (bypassed_positions_ >= positions_between_trials) restart();
 }
 
 table_policy::verdict table_policy::on_miss(std::size_t table_size) noexcept {

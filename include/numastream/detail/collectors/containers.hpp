@@ -52,13 +52,13 @@ struct keyed_container_fold : few_blocks {
   static void keep(Container& items, Item&& item) {
     constexpr std::size_t node_bytes = allocated_bytes(sizeof(value) + 32);
     const std::size_t before = items.size();
-    const std::size_t owned = detail::heap_bytes<false, true>(item);
+    const std::size_t owned = detail::heap_bytes<false, true>(item) + text_bytes_of(item);
     if constexpr (std::same_as<std::remove_cvref_t<Item>, value>) {
       items.insert(std::forward<Item>(item));  // Unlike emplace, it allocates nothing for a duplicate.
     } else {
       items.emplace(std::forward<Item>(item));
     }
-    if (items.size() > before) note_kept(node_bytes + owned + text_bytes_of(item));
+    if (items.size() > before) note_kept(node_bytes + owned);
   }
   static void merge(Container& earlier, Container&& later) {
     if constexpr (requires { earlier.merge(later); }) {

@@ -138,7 +138,7 @@ struct rank_gate_node : gate_node<Upstream, Rule> {
     auto& held = this->seats[seat].held;
     this->seats[seat].notes = std::move(wanted.notes);
     current->pages->for_each_page(wanted.number, wanted.size, seat,
-                                  [&](std::size_t first, std::size_t count, const auto& element_at) {
+                                  [&]([[maybe_unused]] std::size_t first, std::size_t count, const auto& element_at) {
                                     if constexpr (gate::how == hold::in_place) {
                                       if (first == 0) held.start_at(std::addressof(element_at(0)));
                                     }
