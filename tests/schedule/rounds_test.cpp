@@ -44,8 +44,11 @@ struct holding_node : stage<Upstream> {
   }
 
   bool push(const block& at, std::size_t /*lo*/, std::size_t /*hi*/, auto&& sink) {
-    if (at.index >= settled.hi)
-      return ++seen->unsettled, push_block(this->upstream, at, [&](int x) { return sink(+x); });
+    if (at.index >= settled.hi) {
+      // A worker may take an empty block past the end of a `concat`'s half before it sees that end.
+      if (at.lo < at.hi) ++seen->unsettled;
+      return push_block(this->upstream, at, [&](int x) { return sink(+x); });
+    }
     const held_block& own = held[at.index - settled.lo];
     EXPECT_EQ(std::tuple(at.lo, at.hi, at.last), std::tuple(own.positions.lo, own.positions.hi, own.last));
     return std::ranges::all_of(own.items, [&](int x) { return sink(+x); }) && own.more;
