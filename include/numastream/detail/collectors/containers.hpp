@@ -202,7 +202,7 @@ struct joining_fold {
     if (!text.last) {
       text.last.emplace();
     } else if (text.last->size() >= longest_chunk) {
-      text.earlier.push_back(std::exchange(*text.last, {}));
+      text.earlier.emplace_back().swap(*text.last);
     } else if (!delimiter.empty()) {
       *text.last += delimiter;
     }
