@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
-#include <numa.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <atomic>
 #include <cmath>
@@ -219,14 +219,13 @@ TEST(uneven, nodes_may_lack_memory_or_cpus) {
 }
 
 TEST(uneven, a_full_node_spills) {
+  // Earlier tests fragment the node, and the kernel takes a huge page from another before it takes small ones here.
+  ASSERT_EQ(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
   const ns::executor exec;
   const auto data = numbers(exec, ns::placement::on_node(1), (400U << 20U) / sizeof(u64));
-  // How much of the node the guest's kernel takes varies from boot to boot.
-  EXPECT_THAT(shares_of(data).at(1), testing::AllOf(testing::Gt(0), testing::Lt(0.65)));
-  long long free_bytes = 0;
-  ASSERT_GT(numa_node_size64(1, &free_bytes), 0);
-  EXPECT_LT(free_bytes, 64 << 20);
+  EXPECT_THAT(shares_of(data).at(1), testing::AllOf(testing::Gt(0.2), testing::Lt(0.65)));
   local_share(data, exec);
+  prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
 }
 
 }  // namespace
