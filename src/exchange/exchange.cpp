@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "numastream/detail/schedule/rank_link.hpp"
 
 namespace numastream::detail {
 namespace {
 
-// Its table then stays in a second-level cache.
-constexpr std::size_t items_per_partition = 32768;
 // A read from a page costs about as much as this many bytes of it: in memory, and on disk.
 constexpr std::size_t least_read_in_memory = 256;
 constexpr std::size_t least_read_on_disk = 16384;
@@ -33,7 +32,10 @@ NUMASTREAM_INLINE inline void prefetch(const page& next, std::size_t partition) 
 
 }  // namespace
 
-std::size_t exchange::partitions_for(std::size_t items, const memory_share& share, const run& owner) {
+std::size_t exchange::partitions_for(std::size_t items, std::size_t entry_bytes, const memory_share& share,
+                                     const run& owner) {
+  // A partition's table then stays in a second-level cache.
+  const std::size_t items_per_partition = entry_bytes <= 8 ? 32768 : 16384;
   std::size_t workers = owner.seats();
   if (owner.ranks() != nullptr) workers = owner.ranks()->count(workers).total;
   std::size_t wanted = items == endless ? 256 : items / items_per_partition;
@@ -63,9 +65,13 @@ void exchange::deliver(destination where) {
   leave_room();
 }
 
-std::size_t exchange::first_own_partition() const noexcept {
-  const rank_link* const link = owner().ranks();
-  return link != nullptr ? partitions() * link->rank() / link->size() : 0;
+interval exchange::partitions_of(std::size_t rank) const noexcept {
+  const std::size_t ranks = owner().ranks() != nullptr ? owner().ranks()->size() : 1;
+  return {partitions() * rank / ranks, partitions() * (rank + 1) / ranks};
+}
+
+interval exchange::own_partitions() const noexcept {
+  return partitions_of(owner().ranks() != nullptr ? owner().ranks()->rank() : 0);
 }
 
 void exchange::for_each_partition(function_ref<void(std::size_t, std::size_t)> task) const {
@@ -88,6 +94,11 @@ void exchange::read(std::size_t partition, page_reader& reader, function_ref<voi
     if (gathered_[index]->file) owner().stop()();
     reader.read(*gathered_[index], partition, kinds(), visit);
   }
+}
+
+std::unique_ptr<exchange> renew(std::unique_ptr<exchange>& items) {
+  return std::exchange(items,
+                       std::make_unique<exchange>(items->what(), items->partitions(), items->share(), items->owner()));
 }
 
 }  // namespace numastream::detail

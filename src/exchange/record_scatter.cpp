@@ -10,7 +10,8 @@ namespace {
 std::size_t capacity_for(const page_store& store, std::size_t record_size) {
   // Cells of a few KiB fill evenly, and are read at the speed of memory.
   const std::size_t wanted = std::max(store.partitions() * 4096, std::size_t{128} << 10U);
-  const std::size_t size = std::bit_floor(store.share().at_most(wanted, 32 * store.owner().seats()));
+  const std::size_t allowed = std::bit_floor(store.share().at_most(2 * wanted, 32 * store.owner().seats()));
+  const std::size_t size = std::min(wanted + (wanted / 4), allowed);  // Some cells get more than their share.
   return std::max(size / record_size, 8 * store.partitions());
 }
 

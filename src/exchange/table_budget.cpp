@@ -6,13 +6,13 @@
 
 namespace numastream::detail {
 
-table_budget::shared::shared(memory_share& stage, std::size_t partition_bytes, const run& owner)
+table_budget::for_pass::for_pass(memory_share& stage, std::size_t partition_bytes, const run& owner)
     : share(stage),
       workers(owner.seats()),
       expected(stage.at_most(2 * workers * partition_bytes, 4)),
       reserve(&stage, expected) {}
 
-table_budget::shared::~shared() { memory_share::note_freed_heap(expected); }
+table_budget::for_pass::~for_pass() { memory_share::note_freed_heap(expected); }
 
 bool table_budget::look(std::size_t own_bytes, function_ref<std::size_t()> weigh, function_ref<bool()> can_be_split) {
   // A table takes up to three times its size while it grows, and the pages being read may take half the budget.

@@ -7,7 +7,8 @@ std::size_t table_capacity(std::size_t slots, std::size_t slot_bytes, density wa
   const std::size_t size = slots * slot_bytes;
   // Beyond the cache, a miss costs more than a second probe.
   if (slots <= 16 || size > cache_bytes) return slots / 2;
-  return slots / (wanted == density::sparse && size <= cache_bytes / 2 ? 12 : 3);
+  if (size > cache_bytes / 2) return slots / 3;
+  return slots / (wanted == density::sparse ? 12 : 4);
 }
 
 std::size_t tolerated_probes(std::size_t size, std::size_t slots, density wanted) noexcept {

@@ -21,6 +21,7 @@ bool page_store::can_spill() const {
 }
 
 void page_store::add(page_ptr full, std::size_t seat) {
+  if (observer_) observer_(*full);
   seat_pages& own = seats_[seat];
   const std::size_t length = full->length;
   full->order.sequence = own.sequence++;

@@ -60,7 +60,7 @@ std::size_t block_plan::start_in_ramp(std::size_t index) const noexcept {
 }
 
 std::size_t block_plan::joinable_at(std::size_t index, std::size_t positions) const noexcept {
-  if (!hurries_ || index >= ramp_blocks_) return 1;
+  if (!hurries_ || size_ == endless || index >= ramp_blocks_) return 1;
   const std::size_t size = first_size_ << (index / blocks_per_size);
   // Half of what came before keeps a short-circuit lazy. Blocks of the next size are left for the next claim.
   const std::size_t count = std::min({positions, start_of(index) / 2, block_size_}) / size;

@@ -97,12 +97,15 @@ void run::for_each_task(std::size_t count, function_ref<void(std::size_t)> task)
 }
 
 void run::for_each_task(std::size_t count, function_ref<void(std::size_t, std::size_t)> task) const {
-  internal().execute(
-      block_plan({.size = count}, block_order::any, 1), [](std::size_t) { return home{}; },
-      [&](const block& at) {
-        for (std::size_t i = at.lo; i < at.hi && at.wanted(); ++i) task(i, at.seat);
-        return true;
-      });
+  for_each_task_near(count, [](std::size_t /*index*/) { return home{}; }, task);
+}
+
+void run::for_each_task_near(std::size_t count, locator home_of,
+                             function_ref<void(std::size_t, std::size_t)> task) const {
+  internal().execute(block_plan({.size = count}, block_order::any, 1), home_of, [&](const block& at) {
+    for (std::size_t i = at.lo; i < at.hi && at.wanted(); ++i) task(i, at.seat);
+    return true;
+  });
 }
 
 }  // namespace numastream::detail

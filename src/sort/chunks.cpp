@@ -15,17 +15,6 @@ std::size_t chunks_for(std::size_t size, const run& owner) {
 
 }  // namespace
 
-void for_each_task_near(const run& owner, std::size_t count, function_ref<const void*(std::size_t)> address_of,
-                        function_ref<void(std::size_t, std::size_t)> task) {
-  owner.internal().execute(
-      block_plan({.size = count}, block_order::any, 1),
-      [&](std::size_t index) { return home{.address = address_of(index)}; },
-      [&](const block& at) {
-        for (std::size_t index = at.lo; index < at.hi && at.wanted(); ++index) task(index, at.seat);
-        return true;
-      });
-}
-
 void for_each_slice(std::size_t size, const run& owner, function_ref<void(std::size_t, std::size_t)> task) {
   owner.for_each_task(slices_in(size),
                       [&](std::size_t index) { task(index * slice_size, std::min((index + 1) * slice_size, size)); });
@@ -57,8 +46,9 @@ std::byte* chunks::address_of(std::size_t position) const noexcept { return addr
 
 void chunks::for_each(function_ref<void(std::size_t)> task) const {
   if (count_ == 1) return task(0);
-  for_each_task_near(
-      owner_, count_, [&](std::size_t chunk) { return address_of((start_of(chunk) + start_of(chunk + 1)) / 2); },
+  owner_.for_each_task_near(
+      count_,
+      [&](std::size_t chunk) { return home{.address = address_of((start_of(chunk) + start_of(chunk + 1)) / 2)}; },
       [&](std::size_t chunk, std::size_t /*seat*/) { task(chunk); });
 }
 

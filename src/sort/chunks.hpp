@@ -8,10 +8,6 @@
 
 namespace numastream::detail {
 
-/// Runs `task(index, seat)` for each index below `count`, on the node that holds `address_of(index)`.
-void for_each_task_near(const run& owner, std::size_t count, function_ref<const void*(std::size_t)> address_of,
-                        function_ref<void(std::size_t, std::size_t)> task);
-
 inline constexpr std::size_t slice_size = 4096;
 constexpr std::size_t slices_in(std::size_t size) noexcept { return (size + slice_size - 1) / slice_size; }
 

@@ -62,8 +62,8 @@ void scatter_pages(sort_input& in, std::span<const std::size_t> positions, const
   for (std::size_t task = 0; task < tasks; ++task) homes[task] = in.address_of(first_page(task));
   per_seat<range_finder> finders(in.owner());
   item_writers writers(out, rules);
-  for_each_task_near(
-      in.owner(), tasks, [&](std::size_t task) { return homes[task]; },
+  in.owner().for_each_task_near(
+      tasks, [&](std::size_t task) { return home{.address = homes[task]}; },
       [&](std::size_t task, std::size_t seat) {
         item_writer& writer = writers.of(seat, finders[seat]);
         page_reader reader;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "numastream/detail/base/prefetch.hpp"
 #include "numastream/detail/keys/hashing.hpp"
 #include "numastream/detail/pipeline/to_array.hpp"
 #include "sort/cache_sort.hpp"
@@ -22,10 +23,6 @@ struct cursor {
   std::byte* next;
   std::byte* end;
 };
-
-NUMASTREAM_INLINE inline void prefetch_past(const std::byte* address, std::size_t distance) {
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + distance));
-}
 
 template <class Size>
 void scatter_batch(const std::byte* record, Size size, std::span<const std::uint64_t> ordinals,
@@ -171,8 +168,8 @@ class record_sorter {
     const std::size_t cached = cache_sorter::most_records(type_.size);
     const std::size_t large = std::max(largest_group_for_one_worker(size, owner_), cached);
     per_seat<cache_sorter> sorters(owner_);
-    for_each_task_near(
-        owner_, buckets.size(), [&](std::size_t index) { return buckets[index].data; },
+    owner_.for_each_task_near(
+        buckets.size(), [&](std::size_t index) { return home{.address = buckets[index].data}; },
         [&](std::size_t index, std::size_t seat) {
           const item_span bucket = buckets[index];
           if (bucket.size <= cached) {

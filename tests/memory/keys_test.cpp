@@ -160,6 +160,48 @@ TEST(spilled_distinct, hands_on_its_last_keys_though_an_endless_inner_stream_onl
   EXPECT_EQ(ns::of(0).on(with_budget("1M")).flat_map(repeating).distinct().limit(keys).count(), keys);
 }
 
+// Past the 50th element an inner stream is endless. The exception stands for a hang.
+auto late_endless_streams(const ns::executor& exec) {
+  return ns::range(u64{0}, u64{100}).on(exec).flat_map([](u64 outer) {
+    return ns::range(u64{0}, outer < 50 ? 4000 : ~u64{0} / 2).map([outer](u64 x) {
+      return x < 20'000'000 ? (outer << 32U) + (x / 2) : throw std::logic_error("hang");
+    });
+  });
+}
+
+TEST(spilled_distinct, reaches_a_limit_in_an_endless_inner_stream_that_starts_later) {
+  std::atomic<u64> read = 0;
+  const auto firsts = [&](const ns::executor& exec) {
+    return late_endless_streams(exec).peek([&](u64 /*x*/) { ++read; }).distinct().limit(150'000);
+  };
+  const std::vector<u64> spilled = firsts(with_budget("1M")).to_vector();
+  EXPECT_LT(read, 10'000'000);
+  EXPECT_TRUE(spilled == firsts(with_budget("1G")).to_vector());
+  const auto rounded_sum = [&](const ns::executor& exec) {
+    return firsts(exec).map([](u64 x) { return 1.0 / double(x + 3); }).reduce(0.0, std::plus());
+  };
+  EXPECT_EQ(rounded_sum(with_budget("1M")), rounded_sum(with_budget("1G")));
+}
+
+TEST(spilled_distinct, hands_on_its_last_keys_though_later_inner_streams_are_empty) {
+  const auto inner = [](u64 outer) {
+    if (outer > 50'000'000) throw ns::error("hang");
+    return ns::range(outer * 100, (outer * 100) + (outer < 1000 ? 100 : 0));
+  };
+  EXPECT_EQ(ns::iota(u64{0}).on(with_budget("1M")).flat_map(inner).distinct().limit(100'000).count(), 100'000);
+}
+
+TEST(spilled_distinct, throws_what_a_key_throws_unless_the_stream_ends_first) {
+  const std::vector<u64> numbers = ns::range(u64{0}, u64{size}).to_vector();
+  const auto key = [](u64 x) { return x < size - 10 ? x : throw ns::error("bad key"); };
+  const auto in_place = [&] { return ns::from(numbers).on(with_budget("1M")).distinct_by(key); };
+  const auto in_pages = [&] { return ns::range(u64{0}, u64{size}).on(with_budget("1M")).distinct_by(key); };
+  EXPECT_EQ(in_place().limit(size - 10).count(), size - 10);
+  EXPECT_EQ(in_pages().limit(size - 10).count(), size - 10);
+  EXPECT_THAT([&] { return in_place().count(); }, fails_with("bad key"));
+  EXPECT_THAT([&] { return in_pages().count(); }, fails_with("bad key"));
+}
+
 TEST(spilled_distinct, drops_what_is_thrown_past_the_cut) {
   const auto values = [](u64 wanted) {
     const auto checked = [](u64 x) { return x < size ? x : throw ns::error("too far"); };

@@ -50,7 +50,7 @@ class shared_groups : public shared_state {
       if (groups_.is_repetitive()) {
         groups_.fold_again([&](auto& table, std::size_t /*partition*/, std::size_t seat) {
           auto& out = groups_.writers_of(seat);
-          out.take_groups(table, out.folded);
+          out.take_groups(table, out.combined);
         });
       }
       // States that only grow, as sets do, would be rewritten again and again.

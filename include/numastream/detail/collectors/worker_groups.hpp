@@ -122,7 +122,10 @@ class worker_groups {
                       NUMASTREAM_INLINE { add(std::forward<Key>(key), std::forward<Item>(item)); });
     } else if (policy_.is_bypassed()) {
       typename direct_writer_type::handle out(direct_writer());
-      return loop([&]<class Item>(K key, Item&& item) NUMASTREAM_INLINE { send(out, key, std::forward<Item>(item)); });
+      return loop([&]<class Item>(K key, Item&& item) NUMASTREAM_INLINE {
+        if constexpr (std::is_lvalue_reference_v<Item>) prefetch_ahead_of(item);
+        send(out, key, std::forward<Item>(item));
+      });
     } else {
       auto search = table_.search_quickly();
       std::size_t hits = 0;
@@ -213,7 +216,7 @@ class worker_groups {
 
   template <class Key, class Item>
   NUMASTREAM_INLINE void send(auto& out, Key&& key, Item&& item) const {
-    all_groups::send(out, std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
+    send_keyed<K>(out, std::forward<Key>(key), [&]() NUMASTREAM_INLINE {
       if constexpr (defers_add<Fold>) {
         return deferred_add<Fold>::value_of(rules_.downstream, std::forward<Item>(item));
       } else {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <memory>
 
 #include "numastream/detail/memory/page_writer.hpp"
 
@@ -19,9 +21,10 @@ class exchange : public page_store {
  public:
   static constexpr std::size_t partition_limit = 65536;
 
-  /// How many partitions suit about `items` items, or `endless` for an unknown number: a power of two, such that one
-  /// fits a core's cache and every worker gets several. Collective.
-  static std::size_t partitions_for(std::size_t items, const memory_share& share, const run& owner);
+  /// How many partitions suit about `items` items, or `endless` for an unknown number: a power of two, such that a
+  /// table with entries of this size fits a core's cache and every worker gets several. Collective.
+  static std::size_t partitions_for(std::size_t items, std::size_t entry_bytes, const memory_share& share,
+                                    const run& owner);
   /// With more than this many, the pieces in which a partition is read become too short.
   static std::size_t most_partitions(const memory_share& share, const run& owner);
 
@@ -35,7 +38,12 @@ class exchange : public page_store {
   /// The same for items that are where they belong already. It is not collective.
   void deliver_here() { deliver(destination::this_rank); }
 
-  [[nodiscard]] std::size_t first_own_partition() const noexcept;
+  /// For a number of partitions that is a power of two.
+  [[nodiscard]] unsigned partition_bits() const noexcept {
+    return static_cast<unsigned>(std::countr_zero(partitions()));
+  }
+  [[nodiscard]] interval partitions_of(std::size_t rank) const noexcept;
+  [[nodiscard]] interval own_partitions() const noexcept;
   /// Runs `task(partition, seat)` on the workers, for each partition that has been delivered to this rank.
   void for_each_partition(function_ref<void(std::size_t partition, std::size_t seat)> task) const;
   /// Calls `visit` for a partition's items, a few hundred at a time. It may move from them.
@@ -44,5 +52,8 @@ class exchange : public page_store {
  private:
   void deliver(destination where);
 };
+
+/// Takes an exchange away to be read, and leaves an empty one like it for what is written meanwhile.
+std::unique_ptr<exchange> renew(std::unique_ptr<exchange>& items);
 
 }  // namespace numastream::detail

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
-#include <string>
-#include <string_view>
 #include <type_traits>
-#include <utility>
 
 #include "numastream/detail/keys/key_table.hpp"
 #include "numastream/detail/memory/codec.hpp"
@@ -39,49 +35,6 @@ struct item_format<group<State>> {
   }
   static std::size_t owned_by(const group<State>& item) { return item_format<State>::owned_by(item.state); }
 };
-
-/// An integer's hash takes no more room than it does, and saves hashing it again.
-template <class K>
-struct hashed_integer {
-  std::uint64_t hash;
-};
-
-/// The form in which a page holds a key.
-template <class K>
-using page_key = std::conditional_t<std::same_as<K, std::string>, page_text,
-                                    std::conditional_t<integer_key<K> && sizeof(K) == 8, hashed_integer<K>, K>>;
-
-/// Text is left to the writer, which copies it.
-template <class K, class Found>
-NUMASTREAM_INLINE inline page_key<K> to_page_key(Found&& key) {
-  if constexpr (std::same_as<page_key<K>, K>) {
-    return stored_key<K>(std::forward<Found>(key));
-  } else {
-    return {detail::hash_key(key)};
-  }
-}
-
-/// The key, or a view of it.
-template <class K>
-NUMASTREAM_INLINE inline K& from_page_key(K& key) noexcept {
-  return key;
-}
-inline std::string_view from_page_key(page_text& key) noexcept { return key.view; }
-template <class K>
-NUMASTREAM_INLINE inline K from_page_key(hashed_integer<K>& key) noexcept {
-  return static_cast<K>(integer_with_hash(key.hash));
-}
-
-template <class K>
-NUMASTREAM_INLINE inline std::uint64_t hash_page_key(const K& key) {
-  if constexpr (std::same_as<K, page_text>) {
-    return detail::hash_key(key.view);
-  } else if constexpr (is_a<K, hashed_integer>) {
-    return key.hash;
-  } else {
-    return detail::hash_key(key);
-  }
-}
 
 /// What the keys and states of a table own, as `heap_bytes` has it.
 template <bool Hooks, bool BySize, class Table>

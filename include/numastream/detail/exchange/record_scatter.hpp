@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "numastream/detail/base/prefetch.hpp"
 #include "numastream/detail/memory/page_writer.hpp"
 
 namespace numastream::detail {
@@ -67,8 +68,7 @@ class record_scatter final : public scatter_cells {
         writer_->make_room();
       std::byte* const place = cell.next;
       cell.next = place + sizeof(T);
-      // There are too many cells for the processor to follow.
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + 128), 1);
+      prefetch_past(place, 128);  // There are too many cells for the processor to follow.
       ::new (static_cast<void*>(place)) T(added);
     }
 

@@ -15,12 +15,12 @@ namespace numastream::detail {
 class table_budget {
  public:
   /// What the workers of one pass share.
-  struct shared {
+  struct for_pass {
     /// For partitions of about `partition_bytes`.
-    shared(memory_share& stage, std::size_t partition_bytes, const run& owner);
-    shared(const shared&) = delete;
-    shared& operator=(const shared&) = delete;
-    ~shared();
+    for_pass(memory_share& stage, std::size_t partition_bytes, const run& owner);
+    for_pass(const for_pass&) = delete;
+    for_pass& operator=(const for_pass&) = delete;
+    ~for_pass();
 
     memory_share& share;
     std::size_t workers;
@@ -41,7 +41,7 @@ class table_budget {
     table_budget& budget_;
   };
 
-  explicit table_budget(shared& all) noexcept
+  explicit table_budget(for_pass& all) noexcept
       : all_(all), charge_(&all.share), overdraft_(all.overdraft, std::defer_lock) {}
 
   /// False if the table should be split. What its keys and states own has grown by about `added`, and `weigh()` gives
@@ -61,7 +61,7 @@ class table_budget {
 
   bool look(std::size_t own_bytes, function_ref<std::size_t()> weigh, function_ref<bool()> can_be_split);
 
-  shared& all_;
+  for_pass& all_;
   std::size_t contents_ = 0;
   std::size_t next_look_ = first_look;
   bool is_overdrawn_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +18,13 @@ namespace numastream::detail {
 
 /// How many keys are hashed and prefetched together, so that their cache misses overlap.
 inline constexpr std::size_t key_batch = 128;
+
+template <class Item, class Action>
+NUMASTREAM_INLINE inline void for_each_key_batch(std::span<Item> items, const Action& action) {
+  for (std::size_t first = 0; first < items.size(); first += key_batch) {
+    action(items.subspan(first, std::min(key_batch, items.size() - first)));
+  }
+}
 
 /// Each probe past the first is a mispredicted branch, so a small table that is much used should be `sparse`. That
 /// makes it slower to fill and to empty.
@@ -131,8 +139,9 @@ class hash_table {
         held = std::exchange(has_spare_, true) ? 1 : 0;
       }
       slots[index].hash = hash;
-      size += held == 0 ? 1 : 0;
-      update(i, slots[index].value, held == 0);
+      const bool is_new = held == 0;
+      size += static_cast<std::size_t>(is_new);
+      update(i, slots[index].value, is_new);
     }
     size_ = size;
     if (probes > 8 * key_batch) [[unlikely]]
@@ -180,30 +189,19 @@ class hash_table {
   template <class Take>
   void drain(const Take& take) {
     if (size_ == 0) return;
-    const std::span<slot> all(slots_.data(), mask() + 1);
-    slot* end = all.data();
-    for (const slot& each : all) {
-      const bool is_filled = each.hash != 0;
-      *end = each;
-      end += is_filled ? 1 : 0;
-    }
+    const std::span<slot> filled = compact();
     try {
       if (has_spare_) take(std::span<slot>(&slots_.back(), 1));
-      take(std::span<slot>(all.data(), end));
+      take(filled);
     } catch (...) {
-      clear();
+      clear_first(filled.size());
       throw;
     }
-    clear();
+    clear_first(filled.size());
   }
 
   void clear() noexcept {
-    if (slots_.size() > 4096 && size_ < capacity_ / 8) *this = hash_table(blank_, multiplier_);
-    // Assigning a value's fields one by one would be several times slower.
-    const slot empty{0, blank_};
-    for (slot& each : slots_) std::memcpy(static_cast<void*>(&each), &empty, sizeof empty);
-    size_ = probes_ = 0;
-    has_spare_ = false;
+    if (size_ > 0) clear_first(slots_.size());
   }
 
   /// Puts what `drain` gives in the order of its hashes. Where those are equal, `breaks_tie(a, b)` says if `a` is
@@ -227,6 +225,46 @@ class hash_table {
   [[nodiscard]] NUMASTREAM_INLINE std::size_t mask() const noexcept { return mask_; }
   [[nodiscard]] NUMASTREAM_INLINE std::size_t home_of(std::uint64_t hash) const noexcept {
     return (hash * multiplier_) >> shift_;
+  }
+
+  // Assigning a value's fields one by one would be several times slower.
+  NUMASTREAM_INLINE static void overwrite(slot& to, const slot& from) noexcept {
+    std::memcpy(static_cast<void*>(&to), &from, sizeof from);
+  }
+
+  /// Moves the filled slots to the front, and leaves the others empty.
+  std::span<slot> compact() noexcept {
+    constexpr std::size_t chunk = 256;
+    const slot empty{0, blank_};
+    slot* end = slots_.data();
+    for (std::size_t first = 0; first <= mask(); first += chunk) {
+      // Whether a slot is filled cannot be predicted, so they are listed without a branch.
+      std::array<slot*, chunk> filled;
+      std::size_t count = 0;
+      for (slot& each : std::span(slots_).subspan(first, std::min(chunk, mask() + 1))) {
+        filled[count] = &each;
+        count += static_cast<std::size_t>(each.hash != 0);
+      }
+      for (slot* const each : std::span(filled).first(count)) {
+        if (each != end) [[likely]] {
+          overwrite(*end, *each);
+          overwrite(*each, empty);
+        }
+        ++end;
+      }
+    }
+    return {slots_.data(), end};
+  }
+
+  /// Empties a table whose other slots are empty already, but for the spare one.
+  void clear_first(std::size_t count) noexcept {
+    if (slots_.size() > 4096 && size_ < capacity_ / 8)
+      return static_cast<void>(*this = hash_table(blank_, multiplier_));
+    const slot empty{0, blank_};
+    for (slot& each : std::span(slots_).first(count)) overwrite(each, empty);
+    overwrite(slots_.back(), empty);
+    size_ = probes_ = 0;
+    has_spare_ = false;
   }
 
   slot& empty_slot_for(std::uint64_t hash) noexcept {

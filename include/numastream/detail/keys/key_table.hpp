@@ -65,6 +65,10 @@ class key_table {
     for (const std::uint64_t hash : hashes) __builtin_prefetch(entries_.data() + index_.guess(index_hash(hash)));
   }
 
+  void clear() noexcept {
+    index_.clear();
+    forget_entries();
+  }
   /// Empties the table, calling `take(key, value)` for each entry, which it may move from.
   template <class Take>
   void drain(const Take& take) {
@@ -132,6 +136,7 @@ class integer_table {
     slots_.update_each(count, hash_at, update);
   }
 
+  void clear() noexcept { slots_.clear(); }
   template <class Take>
   void drain(const Take& take) {
     slots_.drain([&](std::span<typename slots::slot> all) { take_all(all, take); });

@@ -3,10 +3,12 @@
 #include <array>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "numastream/detail/memory/page.hpp"
@@ -32,6 +34,7 @@ class page_store {
   /// The share must outlive the store and its writers.
   page_store(const description& what, std::size_t partitions, memory_share& share, const run& owner);
 
+  [[nodiscard]] const description& what() const noexcept { return what_; }
   [[nodiscard]] item_kinds kinds() const noexcept { return what_.kinds; }
   [[nodiscard]] std::size_t partitions() const noexcept { return partitions_; }
   [[nodiscard]] const run& owner() const noexcept { return owner_; }
@@ -43,6 +46,8 @@ class page_store {
 
   /// For a writer: takes a worker's page, and spills if need be.
   void add(page_ptr full, std::size_t seat);
+  /// Has `add` show each page to `observer` first, on the writer's thread.
+  void observe_pages(std::function<void(const page&)> observer) { observer_ = std::move(observer); }
   /// For a writer that has lost items to the current exception. `gather` throws it again.
   void note_failure() noexcept;
   /// The pages that a worker has added since the last `gather`.
@@ -84,6 +89,7 @@ class page_store {
   memory_share& share_;
   run owner_;
   per_seat<seat_pages> seats_;
+  std::function<void(const page&)> observer_;
 
   std::mutex mutex_;  // Guards what follows.
   // Writers of one file take turns in the kernel, but a file for each of hundreds of workers would be too many.

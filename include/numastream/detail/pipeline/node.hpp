@@ -16,6 +16,7 @@ namespace numastream::detail {
 struct shape {
   bool one_each = true;       ///< Position `i` yields element `i`, until the stream ends.
   bool at_most_one = true;    ///< No position yields more than one element.
+  bool is_finite = true;      ///< No position can yield elements for ever, as an endless inner stream does.
   bool sequenced = false;     ///< It must get every block, whole and in order.
   bool reads_block = false;   ///< It looks at the block's own bounds, and may turn out to end early, as a pipe does.
   bool is_watched = false;    ///< A `peek` sees when its elements are read.
@@ -27,6 +28,7 @@ struct shape {
   [[nodiscard]] constexpr bool needs_own_blocks() const { return sequenced || reads_block; }
   [[nodiscard]] constexpr shape filtered() const { return with(&shape::one_each, false); }
   [[nodiscard]] constexpr shape expanded() const { return filtered().with(&shape::at_most_one, false); }
+  [[nodiscard]] constexpr shape unbounded() const { return expanded().with(&shape::is_finite, false); }
   [[nodiscard]] constexpr shape in_sequence() const { return with(&shape::sequenced, true); }
   /// The shape of a barrier over such a node: an indexed source, on the same ranks.
   [[nodiscard]] constexpr shape after_barrier() const { return {.across_ranks = across_ranks}; }
@@ -183,7 +185,8 @@ constexpr bool needs_order(const extent& positions) {
 /// The plan for a node that has been opened: in the order `wanted`, unless it needs its blocks in encounter order.
 template <node Node>
 block_plan plan_for(const run& owner, const extent& positions, block_order wanted) {
-  return owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : wanted);
+  block_plan plan = owner.plan(positions, needs_order<Node>(positions) ? block_order::in_order : wanted);
+  return wanted == block_order::joined ? plan.hurry() : plan;
 }
 
 /// Null unless ranks share the node's blocks. A run across ranks also has nodes that are one rank's own.

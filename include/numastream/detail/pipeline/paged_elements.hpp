@@ -61,6 +61,12 @@ class paged_elements {
   /// Again, after the stage has taken more.
   void leave_room() { pages_.leave_room(); }
 
+  /// Where a block's elements start, or null.
+  [[nodiscard]] const void* address_of(std::size_t number) const noexcept {
+    const std::size_t index = pages_.first_page_from(number);
+    return index < pages_.page_count() ? pages_.address_of(index) : nullptr;
+  }
+
   /// Calls `visit(first, count, element_at)` for each page of a block with `size` elements, until it returns false.
   /// `element_at(i)` gives what converts to the reference of element `first + i`, for use within the full expression.
   template <class Visit>

@@ -62,9 +62,11 @@ class block_plan {
   /// For a terminal whose result does not depend on the cuts. If the plan is `in_order` and has an end, its small first
   /// blocks may then arrive as one while they are quick, and `block::index` counts what arrives.
   block_plan& hurry() noexcept {
-    hurries_ = size_ != endless;
+    hurries_ = true;
     return *this;
   }
+  /// True after `hurry`.
+  [[nodiscard]] bool may_be_recut() const noexcept { return hurries_; }
   /// How many blocks of an ordered run may arrive as one, from number `index` on, in at most `positions`.
   [[nodiscard]] std::size_t joinable_at(std::size_t index, std::size_t positions) const noexcept;
 

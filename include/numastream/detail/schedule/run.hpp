@@ -96,6 +96,8 @@ class run {
   void for_each_task(std::size_t count, function_ref<void(std::size_t)> task) const;
   /// The same for `task(i, seat)`.
   void for_each_task(std::size_t count, function_ref<void(std::size_t, std::size_t)> task) const;
+  /// The same, on the node that is `home_of(i)`.
+  void for_each_task_near(std::size_t count, locator home_of, function_ref<void(std::size_t, std::size_t)> task) const;
 
   /// Room for `count` elements, placed as the executor says unless `where` is given.
   template <class T>

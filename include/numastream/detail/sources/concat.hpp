@@ -57,6 +57,7 @@ template <node First, node Second>
 struct concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = First::shape.one_each && Second::shape.one_each,
                                        .at_most_one = First::shape.at_most_one && Second::shape.at_most_one,
+                                       .is_finite = First::shape.is_finite && Second::shape.is_finite,
                                        .is_watched = First::shape.is_watched || Second::shape.is_watched};
 
   extent open(const run& owner) {
@@ -95,6 +96,7 @@ template <node First, node Second>
 struct sequenced_concat_node : concat_base<First, Second> {
   static constexpr detail::shape shape{.one_each = false,
                                        .at_most_one = false,
+                                       .is_finite = First::shape.is_finite && Second::shape.is_finite,
                                        .sequenced = true,
                                        .needs_rounds = First::shape.needs_rounds || Second::shape.needs_rounds};
 

@@ -62,7 +62,7 @@ bool push_inner(Inner& inner, const extent& positions, const run& owner, const b
   at.ordered = true;
   at.pace = &own_pace;
   at.checkpoints = &outer_stages;
-  const block_plan plan(positions, block_order::in_order);
+  const block_plan plan = block_plan(positions, block_order::in_order).hurry();
   const auto push_one = [&](const block& here) {
     const bool more = push_block(inner, here, [&](reference_of<Inner> item) {
       return open = open && sink(static_cast<reference_of<Inner>>(item));

@@ -14,7 +14,8 @@ template <node Upstream, class Function>
 struct flat_map_node : stage<Upstream> {
   using types = flattening<Function, typename Upstream::output>;
   using output = typename types::output;
-  static constexpr detail::shape shape = Upstream::shape.expanded();
+  static constexpr detail::shape shape =
+      container<std::remove_cvref_t<typename types::result>> ? Upstream::shape.expanded() : Upstream::shape.unbounded();
 
   extent open(const run& outer) {
     owner = &outer;

@@ -21,7 +21,7 @@ struct gather_rule : gate_rule<E> {
   static_assert(check_safe_to_keep<state, derived_views<E>>());
   using scratch = holding<output>;
   static constexpr bool may_end_stream = true;
-  static constexpr shape shape_after(shape upstream) { return upstream.expanded(); }
+  static constexpr shape shape_after(shape upstream) { return upstream.unbounded(); }
 
   void open(const run& /*owner*/) { carried.emplace(std::invoke(steps.start)); }
 

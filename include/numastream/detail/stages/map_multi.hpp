@@ -44,7 +44,7 @@ class emitter {
 template <node Upstream, class Out, class Function>
 struct map_multi_node : stage<Upstream> {
   using output = emitted<typename Upstream::output, Out>;
-  static constexpr detail::shape shape = Upstream::shape.expanded();
+  static constexpr detail::shape shape = Upstream::shape.unbounded();
 
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& at, std::size_t lo, std::size_t hi, Sink&& sink) {

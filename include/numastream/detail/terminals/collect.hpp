@@ -113,8 +113,7 @@ template <node Node, fold Fold>
 result_of<Fold> collect(Node& node, const Fold& fold, const run& owner) {
   const extent positions = open_for(node, fold, owner);
   const bool per_worker = Fold::exact || owner.settings().unordered;
-  block_plan plan = plan_for<Node>(owner, positions, per_worker ? block_order::joined : block_order::any);
-  if (per_worker) plan.hurry();
+  const block_plan plan = plan_for<Node>(owner, positions, per_worker ? block_order::joined : block_order::any);
   constexpr bool across_ranks = Node::shape.across_ranks;
   fold_states<Fold, across_ranks> states(fold, owner, plan, per_worker);
   const shared_states<Fold, across_ranks> shared(fold, Node::shape.at_most_one ? plan.size() : endless, owner);
