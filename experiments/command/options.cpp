@@ -68,7 +68,7 @@ void add_number(CLI::App& app, const std::string& name, auto& value, auto parse,
 void add_grid(CLI::App& app, policy_grid& grid) {
   add_list(app, "--affinity", grid.affinities, parse_affinity, "none, core, node");
   add_list(app, "--placement", grid.placements, placement::parse,
-           "partitioned, interleaved, caller, inherited, on_node(ID)");
+           "striped, partitioned, interleaved, caller, inherited, on_node(ID)");
   add_list(app, "--stealing", grid.stealings, parse_stealing, "nearest, none, any");
   add_list(app, "--workers", grid.workers, whole_number(1, 1 << 16),
            "Numbers of workers, each cut to what this process may use");

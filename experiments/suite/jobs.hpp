@@ -19,8 +19,9 @@
 // The suite's inputs and answers, which every entrant shares. docs/performance.md describes the jobs.
 namespace suite {
 
-/// `size`, or that divided by `SUITE_DIVISOR`.
+/// `size`, or that divided by `SUITE_DIVISOR`, or else `SUITE_ELEMENTS`.
 inline u64 scaled(u64 size) {
+  if (const char* const elements = std::getenv("SUITE_ELEMENTS")) return std::stoul(elements);
   const char* const divisor = std::getenv("SUITE_DIVISOR");
   return divisor != nullptr ? size / std::stoul(divisor) : size;
 }

@@ -55,6 +55,9 @@ int main(int argc, char** argv) {
   enter("group_few", keys(54), count_keys);
   enter("group_many", keys(42), count_keys);
   enter_both_ways("distinct", keys(42), [](const numbers& in) { return ns::from(in).distinct(); });
+  // Only for `scripts/benchmark parallelism`.
+  enter("prefix_sums", small_values(24),
+        [](const numbers& in) { return answer_of(ns::from(in).scan(u64{0}, std::plus()).to_array()); });
   enter("small", small_values(10), [](const numbers& in) {
     u64 total = 0;
     for (int run = 0; run < small_runs; ++run) total += squares(in);

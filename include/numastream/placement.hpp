@@ -12,10 +12,12 @@ namespace numastream {
 /// but never out of the nodes that the cgroup and `numactl --membind` allow.
 class placement {
  public:
-  enum class kind : std::uint8_t { partitioned, interleaved, on_node, caller, inherited };
+  enum class kind : std::uint8_t { partitioned, interleaved, on_node, caller, inherited, striped };
 
-  /// One contiguous part per node, in proportion to its workers. The default, unless the process's memory policy
-  /// interleaves or prefers nodes.
+  /// In stripes that are dealt round the nodes, with one block for each worker, so that a run in encounter order is
+  /// local too. The default, unless the process's memory policy interleaves or prefers nodes.
+  static const placement striped;
+  /// One contiguous part per node, in proportion to its workers.
   static const placement partitioned;
   /// Page by page over the nodes that have workers.
   static const placement interleaved;
@@ -26,7 +28,8 @@ class placement {
   /// All on the node with this kernel id, or on the nearest memory if it has none.
   static constexpr placement on_node(int id) noexcept { return {kind::on_node, id}; }
 
-  /// Reads "partitioned", "interleaved", "caller", "inherited" or "on_node(ID)", and throws `error` for anything else.
+  /// Reads "striped", "partitioned", "interleaved", "caller", "inherited" or "on_node(ID)", and throws `error` for
+  /// anything else.
   static placement parse(std::string_view text);
 
   constexpr placement() noexcept = default;
@@ -40,10 +43,11 @@ class placement {
  private:
   constexpr placement(kind which, int node) noexcept : kind_(which), node_(node) {}
 
-  kind kind_ = kind::partitioned;
+  kind kind_ = kind::striped;
   int node_ = no_node;
 };
 
+inline constexpr placement placement::striped{kind::striped, no_node};
 inline constexpr placement placement::partitioned{kind::partitioned, no_node};
 inline constexpr placement placement::interleaved{kind::interleaved, no_node};
 inline constexpr placement placement::caller{kind::caller, no_node};

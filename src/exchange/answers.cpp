@@ -49,7 +49,7 @@ void answers::note_sent(std::span<const std::uint16_t> partitions, std::size_t s
 }
 
 std::size_t answers::end_sending() {
-  finish_writers(writers_);
+  finish_writers(writers_, routes_.owner());
   routes_.seal();
   // The bits by partition grow by doubling, and are still there while those by task are made.
   require_room(routes_.size() / 2, routes_.what().stage);
@@ -70,15 +70,11 @@ void answers::deliver(const exchange& items) {
       firsts.push_back({all.words().data(), all.size() - items_in(partition)});
     }
   }
-  std::vector<const void*> homes(tasks_.size());
-  for (std::size_t task = 0; task < tasks_.size(); ++task) {
-    const std::size_t page = routes_.first_page_from(task);
-    if (page < routes_.page_count()) homes[task] = routes_.address_of(page);
-  }
   items.owner().for_each_task_near(
-      tasks_.size(), [&](std::size_t task) { return home{.address = homes[task]}; },
+      tasks_.size(), [&](std::size_t task) { return routes_.home_from(task); },
       [&](std::size_t task, std::size_t /*seat*/) { replay(task, firsts); });
   by_partition_ = std::vector<padded_bits>();
+  routes_.release_all();
 }
 
 void answers::accumulate_counts() {
@@ -152,7 +148,7 @@ void answers::replay(std::size_t task, std::span<const bit_address> firsts) {
   page_reader reader;
   std::array<std::uint8_t, batch> flags;
   for (std::size_t page = pages.lo; page < pages.hi; ++page) {
-    const std::span<const std::uint16_t> route = routes_.read(page, reader).as<std::uint16_t>();
+    const std::span<const std::uint16_t> route = routes_.read_whole(page, reader).as<std::uint16_t>();
     for (std::size_t first = 0; first < route.size(); first += batch) {
       const std::size_t count = std::min(batch, route.size() - first);
       cursors.back() = 0;

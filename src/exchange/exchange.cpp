@@ -74,24 +74,37 @@ interval exchange::own_partitions() const noexcept {
   return partitions_of(owner().ranks() != nullptr ? owner().ranks()->rank() : 0);
 }
 
-void exchange::for_each_partition(function_ref<void(std::size_t, std::size_t)> task) const {
-  // With few keys most partitions are empty.
-  std::vector<std::size_t> filled;
-  for (std::size_t partition = 0; partition < partitions(); ++partition) {
-    const auto has_items = [&](const page_ptr& each) {
-      const auto [lo, hi] = each->bounds_of(partition);
-      return lo < hi;
-    };
-    if (std::ranges::any_of(gathered_, has_items)) filled.push_back(partition);
-  }
-  owner().for_each_task(filled.size(), [&](std::size_t index, std::size_t seat) { task(filled[index], seat); });
+void exchange::for_each_partition(function_ref<void(std::size_t, std::size_t)> task, std::size_t results) const {
+  const std::vector<stripe> stripes = deal_stripes(results, ordered_block_for(results), owner().layout());
+  const interval own = own_partitions();
+  // Neighbours share cache lines, in the pages and in their tables of starts.
+  const std::size_t together = std::clamp<std::size_t>(partitions() / (8 * owner().seats()), 1, 8);
+  const auto home_of = [&](std::size_t index) {
+    const std::size_t number = (index * together) + (together / 2) - own.lo;
+    if (results < partitions() || number >= own.size()) return home{};
+    return home{.node = node_at(stripes, results / own.size() * number)};
+  };
+  owner().for_each_task_near((partitions() + together - 1) / together, home_of,
+                             [&](std::size_t index, std::size_t seat) {
+                               for (std::size_t partition = index * together;
+                                    partition < std::min((index + 1) * together, partitions()); ++partition) {
+                                 const auto has_items = [&](const page_ptr& each) {
+                                   const auto [lo, hi] = each->bounds_of(partition);
+                                   return lo < hi;
+                                 };
+                                 owner().stop()();
+                                 if (std::ranges::any_of(gathered_, has_items)) task(partition, seat);
+                               }
+                             });
 }
 
 void exchange::read(std::size_t partition, page_reader& reader, function_ref<void(item_span)> visit) const {
+  const bool is_measured = static_cast<bool>(owner().traffic());
   for (std::size_t index = 0; index < gathered_.size(); ++index) {
     // The processor sees a piece coming only once it has read some of it.
     if (index + 1 < gathered_.size()) prefetch(*gathered_[index + 1], partition);
     if (gathered_[index]->file) owner().stop()();
+    if (is_measured) note_read(*gathered_[index], partition);
     reader.read(*gathered_[index], partition, kinds(), visit);
   }
 }

@@ -49,14 +49,19 @@ class partition_folder {
 
 }  // namespace
 
-void fold_partitions(const exchange& items, function_ref<std::unique_ptr<partition_table>(std::size_t)> make_table) {
-  table_budget::for_pass tables(items.share(), items.length() / items.partitions(), items.owner());
-  made_per_seat<partition_folder> folders(items.owner());
-  items.for_each_partition([&](std::size_t partition, std::size_t seat) {
+void fold_partitions(std::unique_ptr<exchange> items,
+                     function_ref<std::unique_ptr<partition_table>(std::size_t)> make_table, std::size_t results) {
+  table_budget::for_pass tables(items->share(), items->length() / items->partitions(), items->owner());
+  made_per_seat<partition_folder> folders(items->owner());
+  const auto fold = [&](std::size_t partition, std::size_t seat) {
     partition_folder& own = folders.of(seat, tables);
     if (!own.table) own.table = make_table(seat);
-    own.fold(items, partition);
-  });
+    own.fold(*items, partition);
+  };
+  items->for_each_partition(fold, results);
+  if (items->partitions() == 1) return;  // A small run is spared two passes.
+  folders.clear(items->owner(), [](partition_folder& /*each*/, std::size_t /*seat*/) {});
+  items->release_all();
 }
 
 }  // namespace numastream::detail

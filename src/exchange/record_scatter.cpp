@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace numastream::detail {
 namespace {
 
-std::size_t capacity_for(const page_store& store, std::size_t record_size) {
+std::size_t least_expected(const page_store& store) { return std::max<std::size_t>(32 * store.partitions(), 1024); }
+
+std::size_t most_capacity_for(const page_store& store, std::size_t record_size) {
   // Cells of a few KiB fill evenly, and are read at the speed of memory.
   const std::size_t wanted = std::max(store.partitions() * 4096, std::size_t{128} << 10U);
   const std::size_t allowed = std::bit_floor(store.share().at_most(2 * wanted, 32 * store.owner().seats()));
-  const std::size_t size = std::min(wanted + (wanted / 4), allowed);  // Some cells get more than their share.
+  const std::size_t size = std::min(wanted + (wanted / 4), allowed);
   return std::max(size / record_size, 8 * store.partitions());
 }
 
@@ -23,14 +27,19 @@ scatter_cells::scatter_cells(page_store& store, std::size_t seat, std::size_t ki
       seat_(seat),
       kind_(kind),
       type_(*store.kinds()[kind]),
-      capacity_(capacity_for(store, type_.size)),
+      most_capacity_(most_capacity_for(store, type_.size)),
+      expected_(least_expected(store)),
       cell_arena_(store),
       packed_arena_(store) {}
 
 void scatter_cells::make_room() {
   const std::size_t partitions = cursors_.size();
+  if (cells_ != nullptr) expected_ = std::min(4 * expected_, most_capacity_);
+  // By chance, some cells get a few standard deviations more than their share.
+  const auto deviation = static_cast<std::size_t>(std::sqrt(static_cast<double>(expected_ * partitions)));
+  const std::size_t capacity = std::min(expected_ + (expected_ / 32) + (5 * deviation), most_capacity_);
   // Cells a power of two apart would compete for the same few lines of the cache.
-  const std::size_t shared_out = capacity_ - (capacity_ / 64);
+  const std::size_t shared_out = capacity - (capacity / 64);
   const auto filled = [&](std::size_t partition) {
     if (cells_ == nullptr) return std::size_t{1};
     return (static_cast<std::size_t>(cursors_[partition].next - cells_) / type_.size) - starts_[partition];
@@ -43,7 +52,8 @@ void scatter_cells::make_room() {
   for (std::size_t partition = 0; partition < partitions; ++partition) {
     starts.push_back(starts.back() + (shared_out / 2 / partitions) + (shared_out / 2 * filled(partition) / total));
   }
-  close();
+  end_page();
+  capacity_ = capacity;
   cells_ = cell_arena_.room(capacity_ * type_.size, type_.alignment).data();
   starts_ = std::move(starts);
   for (std::size_t partition = 0; partition < partitions; ++partition) {
@@ -52,6 +62,12 @@ void scatter_cells::make_room() {
 }
 
 void scatter_cells::close() {
+  end_page();
+  if (since_close_ > 0)
+    expected_ = std::min(std::max(std::exchange(since_close_, 0), least_expected(store_)), most_capacity_);
+}
+
+void scatter_cells::end_page() {
   try {
     if (cells_ != nullptr) build_page();
   } catch (...) {
@@ -68,6 +84,7 @@ void scatter_cells::build_page() {
     const auto end = static_cast<std::size_t>(cursors_[partition].next - cells_) / type_.size;
     made->size += made->filled[partition] = static_cast<std::uint32_t>(end - starts_[partition]);
   }
+  since_close_ += made->size;
   made->length = made->size * type_.size;
   made->starts = starts_;
   if (3 * made->size >= 2 * capacity_) {

@@ -35,8 +35,10 @@ table_policy::verdict table_policy::on_miss(std::size_t table_size) noexcept {
   const std::size_t lookups = hits + std::exchange(misses_, 0);
   const mode before = std::exchange(mode_, mode::growing);
   if (before == mode::growing && table_size < capacity_) {
-    // No hit so far proves nothing: keys that come in a cycle have none until it is complete.
-    if (!for_few_keys_) return verdict::insert;
+    // A few hits show keys that come at random, and roughly how many. None proves nothing: keys that come in a cycle
+    // have none until it is complete.
+    const bool has_too_many_keys = hits > 0 && table_size * lookups / hits > 16 * capacity_;
+    if (!for_few_keys_ && !has_too_many_keys) return verdict::insert;
   } else if (before == mode::growing && 4 * hits >= 3 * lookups) {
     return verdict::empty_and_insert;
   } else if (4 * hits >= lookups && !for_few_keys_) {

@@ -14,10 +14,11 @@ class formatted_writer final : public file_writer {
   formatted_writer(const std::string& path, format_maker make_format, const run& owner)
       : output_(path, owner.stop()),
         format_(begun(make_format(output_.contents().path()))),
-        in_order_(output_.contents(), *format_, owner.seats()),
-        seats_(owner) {}
+        pieces_(output_, *format_, owner),
+        buffers_(owner),
+        has_long_blocks_(owner.chooses_stripes(std::nullopt)) {}
 
-  [[nodiscard]] std::size_t workers() const override { return seats_.size(); }
+  [[nodiscard]] std::size_t workers() const override { return buffers_.size(); }
   [[nodiscard]] bool is_stream() const override { return output_.is_stream(); }
 
   [[nodiscard]] std::size_t piece_size() const override {
@@ -26,36 +27,30 @@ class formatted_writer final : public file_writer {
 
   std::span<std::byte> buffer(const block& at) override {
     // A block that overflows this keeps the turn until its end, so there is room for text that a stage made longer.
-    return seats_[at.seat].buffer.first(std::max(format_->shape().piece_size, 8 * usual_block_size));
+    const std::size_t positions = has_long_blocks_
+                                      ? std::clamp(at.hi - at.lo, usual_ordered_block, 4 * usual_ordered_block)
+                                      : usual_ordered_block;
+    return buffers_[at.seat].first(std::max(format_->shape().piece_size, 128 * positions));
   }
 
   void write_piece(const block& at, std::size_t number, std::size_t size) override {
-    seat& own = seats_[at.seat];
-    format_->written(write_in_place(output_.contents(), *format_, number, own.buffer.first(size)));
-    own.pieces_end = std::max<std::uint64_t>(own.pieces_end, (number * piece_size()) + size);
+    pieces_.write_piece(number, buffers_[at.seat].first(size), at.seat);
   }
 
   bool append(const block& at, std::size_t size, bool lets_next_block_in) override {
     if (!turns_.wait(at)) return false;
-    in_order_.append(seats_[at.seat].buffer.first(size));
+    const std::vector<piece_writer::room> rooms = pieces_.reserve(size, at.node);
     if (lets_next_block_in) turns_.pass(at);
-    in_order_.help();
+    pieces_.fill(rooms, buffers_[at.seat].first(size), at);
     return true;
   }
 
   void commit() override {
-    std::uint64_t size = 0;
-    for (std::size_t i = 0; i < seats_.size(); ++i) size = std::max(size, seats_[i].pieces_end);
-    size > 0 ? format_->finish(size, format_->shape().data_offset + size) : in_order_.finish();
+    pieces_.finish();
     output_.commit();
   }
 
  private:
-  struct seat {
-    io_buffer buffer;
-    std::uint64_t pieces_end = 0;
-  };
-
   [[nodiscard]] std::unique_ptr<output_format> begun(std::unique_ptr<output_format> format) const {
     format->begin(output_);
     return format;
@@ -63,9 +58,10 @@ class formatted_writer final : public file_writer {
 
   output_file output_;
   std::unique_ptr<output_format> format_;
-  piece_writer in_order_;
+  piece_writer pieces_;
   turnstile turns_;
-  per_seat<seat> seats_;
+  per_seat<io_buffer> buffers_;
+  bool has_long_blocks_;
 };
 
 file_writer::owned make_writer(const file_path& path, const run& owner, format_maker make_format) {

@@ -39,7 +39,8 @@ class streamed_file {
     if (numbered_) next_number_ += count_lines(taken.text);
     if (const std::uint64_t bytes = decoder.offset() - offset; at.meter != nullptr && bytes > 0) {
       if (decoder.is_regular()) meter_.locate(decoder.input(), offset, bytes);
-      decoder.is_regular() ? meter_.note(at, bytes) : at.note_unknown("pipes and the like have no page cache", bytes);
+      decoder.is_regular() ? meter_.note(at.traffic(), access::read, bytes)
+                           : at.traffic().note_unknown(access::read, "pipes and the like have no page cache", bytes);
     }
     progress_.add(at, decoder.offset() - offset);
     return taken.complete;
@@ -235,7 +236,7 @@ class parallel_scan final : public batching_scan {
   void measure(const block& at, reader& mine, std::uint64_t offset, std::uint64_t size) const {
     if (!mine.meter) mine.meter.emplace(blank_meter_);
     if (mine.window->has_just_read()) mine.meter->locate(mine.window->input(), offset, size);
-    mine.meter->note(at, size);
+    mine.meter->note(at.traffic(), access::read, size);
   }
 
   std::vector<std::size_t> starts_;

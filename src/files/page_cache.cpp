@@ -17,7 +17,7 @@
 namespace numastream::detail {
 namespace {
 
-constexpr std::size_t most_regions = 512;
+constexpr std::size_t most_regions = most_stripes;
 constexpr int not_probed = no_node - 1;
 
 /// One page of a file. It is never touched, so a truncated file cannot raise SIGBUS.
@@ -94,7 +94,7 @@ home cache_homes::home_of(std::size_t position, prober probe) {
   std::atomic<int>& node = nodes_[position / region_size_];
   const std::size_t first = position / region_size_ * region_size_;
   if (node.load() == not_probed) node.store(probe(first, std::min(region_size_, positions_ - first)));
-  return {.node = node.load()};
+  return {.node = node.load(), .is_in_cold_file = node.load() == no_node};
 }
 
 void cache_meter::locate(const file& input, std::uint64_t offset, std::uint64_t size) {
@@ -121,9 +121,10 @@ void cache_meter::locate(const file& input, std::uint64_t offset, std::uint64_t 
   }
 }
 
-void cache_meter::note(const block& at, std::uint64_t bytes) const {
-  if (node_ >= 0) return at.note_read_from(node_, bytes);
-  at.note_unknown(simulated_ ? std::string_view("a simulated machine has no page cache") : why_unknown_, bytes);
+void cache_meter::note(traffic_log traffic, access kind, std::uint64_t bytes) const {
+  if (node_ >= 0) return traffic.note_on_node(kind, node_, bytes);
+  traffic.note_unknown(kind, simulated_ ? std::string_view("a simulated machine has no page cache") : why_unknown_,
+                       bytes);
 }
 
 }  // namespace numastream::detail

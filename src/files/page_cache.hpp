@@ -31,16 +31,16 @@ class cache_homes {
   std::vector<std::atomic<int>> nodes_;
 };
 
-/// Tells one worker's meter which node's page cache its bytes came from. Ask it after reading them.
+/// Tells one worker's meter which node's page cache holds its bytes. Ask it after reading or writing them.
 class cache_meter {
  public:
   explicit cache_meter(const run& owner) : simulated_(owner.layout().machine().simulated()) {}
 
-  /// Finds the node of a range of the file that has just been read.
+  /// Finds the node of a range of the file that has just been read or written.
   void locate(const file& input, std::uint64_t offset, std::uint64_t size);
 
-  /// Counts bytes of that range as read from that node.
-  void note(const block& at, std::uint64_t bytes) const;
+  /// Counts bytes of that range as touched on that node.
+  void note(traffic_log traffic, access kind, std::uint64_t bytes) const;
 
  private:
   bool simulated_;

@@ -23,12 +23,15 @@ class file_scan final : public record_scan {
     const std::size_t largest = std::bit_floor(source_->block_length);
     return {.size = source_->count,
             .smallest_block = std::clamp<std::size_t>(std::bit_floor(source_->count / 64), 1, largest),
-            .largest_block = largest};
+            .largest_block = largest,
+            .block_growth = std::max<std::size_t>(array_extent(source_->count).block_growth * usual_ordered_block /
+                                                      std::max(largest, usual_ordered_block),
+                                                  1)};
   }
 
   home home_of(std::size_t position) override {
     if (image_ != nullptr) return {.address = image_ + (offset_near(position) - source_->data_offset)};
-    if (source_->direct) return {};
+    if (source_->direct) return {.is_in_cold_file = true};
     return homes_.home_of(position, [&](std::size_t first, std::size_t count) {
       const std::uint64_t offset = offset_near(first);
       return cached_node(source_->input, offset, std::max(offset, offset_near(first + count - 1)) - offset);
@@ -62,13 +65,14 @@ class file_scan final : public record_scan {
 
   void measure(const block& at, seat& own, std::size_t lo, std::size_t hi) const {
     const auto [offset, size] = own.cursor.stored_range(lo, hi);
-    if (image_ != nullptr) return at.note_read(image_ + (offset - source_->data_offset), size);
-    if (source_->direct) return at.note_unknown("O_DIRECT reads from the device, past the page cache", size);
+    if (image_ != nullptr) return at.traffic().note(access::read, image_ + (offset - source_->data_offset), size);
+    if (source_->direct)
+      return at.traffic().note_unknown(access::read, "O_DIRECT reads from the device, past the page cache", size);
     const index_entry& whole = own.cursor.block();
     if (std::exchange(own.located, whole.offset) != whole.offset) {
       own.meter.locate(source_->input, whole.offset, whole.size);
     }
-    own.meter.note(at, size);
+    own.meter.note(at.traffic(), access::read, size);
   }
 
   const record_file* source_;
@@ -119,10 +123,25 @@ record_store record_store::load(const executor& workers, std::optional<placement
   run_settings settings;
   settings.executor = workers;
   const run owner(settings);
-  const auto image = std::make_shared<const placed_memory>(owner.allocate<std::byte>(stored_bytes(), where));
+  // Stripes count elements, and those of a compressed file take about equally many bytes.
+  const auto stripes_in_bytes = [&] {
+    if (size() / owner.seats() <= file_->block_length) return std::vector<stripe>();
+    std::vector<stripe> stripes =
+        deal_stripes(size(), std::max<std::size_t>(ordered_block_for(size()), file_->block_length), owner.layout());
+    const double bytes_each = static_cast<double>(file_->data_end - file_->data_offset) / static_cast<double>(size());
+    for (stripe& each : stripes) each.end = static_cast<std::size_t>(static_cast<double>(each.end) * bytes_each);
+    stripes.back().end = stored_bytes();
+    return stripes;
+  };
+  const auto image =
+      std::make_shared<const placed_memory>(owner.allocate_beside(stored_bytes(), 1, 1, where, stripes_in_bytes));
   per_seat<std::optional<record_cursor>> cursors(owner);
-  const auto anywhere = [](std::size_t /*position*/) { return home{}; };
-  owner.execute(owner.plan({.size = file_->blocks()}, block_order::any), anywhere, [&](const block& at) {
+  const auto home_of = [&, bytes_each = (file_->data_end - file_->data_offset) /
+                                        std::max<std::size_t>(file_->blocks(), 1)](std::size_t block) {
+    return home{.node =
+                    spread_node_of(static_cast<std::byte*>(image->data()) + (block * bytes_each) + (bytes_each / 2))};
+  };
+  owner.execute(owner.plan({.size = file_->blocks()}, block_order::any), home_of, [&](const block& at) {
     std::optional<record_cursor>& cursor = cursors[at.seat];
     if (!cursor) cursor.emplace(*file_);
     for (std::size_t i = at.lo; i < at.hi && at.wanted(); ++i) {

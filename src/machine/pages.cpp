@@ -12,6 +12,7 @@
 
 #include "machine/fork_guard.hpp"
 #include "machine/kernel_policy.hpp"
+#include "numastream/detail/machine/placed_memory.hpp"
 #include "numastream/topology.hpp"
 
 namespace numastream::detail {
@@ -24,6 +25,7 @@ struct plan_registry {
   };
   std::mutex mutex;
   std::map<std::uintptr_t, entry> by_start;
+  std::size_t parts = 0;
 };
 
 // Never destroyed, since static arrays may outlive it.
@@ -71,13 +73,14 @@ void find_marked_pages(std::span<const void*> addresses, std::span<int> nodes) n
   close(page_map);
 }
 
-int planned_node(std::uintptr_t address) {
+int planned_node(const void* place, bool only_if_spread) {
+  const auto address = reinterpret_cast<std::uintptr_t>(place);
   const auto after = plans().by_start.upper_bound(address);
   if (after == plans().by_start.begin()) return no_node;
   const auto& [start, entry] = *std::prev(after);
   const std::size_t offset = address - start;
-  if (offset >= entry.bytes) return no_node;
   const page_plan& plan = entry.plan;
+  if (offset >= entry.bytes || (only_if_spread && plan.ends.size() < 2)) return no_node;
   if (plan.ends.empty()) return plan.nodes[offset / page_bytes() % plan.nodes.size()];
   return plan.nodes[static_cast<std::size_t>(std::ranges::upper_bound(plan.ends, offset) - plan.ends.begin())];
 }
@@ -101,18 +104,30 @@ int fault_in_page(const void* address) noexcept {
 
 void remember_plan(const void* start, std::size_t bytes, page_plan plan) {
   const plans_lock lock;
-  plans().by_start[reinterpret_cast<std::uintptr_t>(start)] = {bytes, std::move(plan)};
+  plan_registry::entry& added = plans().by_start[reinterpret_cast<std::uintptr_t>(start)];
+  added = {bytes, std::move(plan)};
+  plans().parts += added.plan.ends.size();
 }
 
 void forget_plan(const void* start) noexcept {
   const plans_lock lock;
-  plans().by_start.erase(reinterpret_cast<std::uintptr_t>(start));
+  const auto forgotten = plans().by_start.extract(reinterpret_cast<std::uintptr_t>(start));
+  if (forgotten) plans().parts -= forgotten.mapped().plan.ends.size();
+}
+
+std::size_t planned_parts() {
+  const plans_lock lock;
+  return plans().parts;
+}
+
+int spread_node_of(const void* address) {
+  const plans_lock lock;
+  return planned_node(address, true);
 }
 
 void planned_page_nodes(std::span<const void*> addresses, std::span<int> nodes) {
   const plans_lock lock;
-  std::ranges::transform(addresses, nodes.begin(),
-                         [](const void* address) { return planned_node(reinterpret_cast<std::uintptr_t>(address)); });
+  std::ranges::transform(addresses, nodes.begin(), [](const void* address) { return planned_node(address, false); });
 }
 
 }  // namespace numastream::detail

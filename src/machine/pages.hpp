@@ -19,15 +19,17 @@ int query_page_nodes(std::span<const void*> addresses, std::span<int> nodes) noe
 /// errno.
 int fault_in_page(const void* address) noexcept;
 
-/// Where a mapping's pages are meant to be: one contiguous part for each of `nodes`, or interleaved over them.
+/// Where a mapping's pages are meant to be: a contiguous part for each entry of `nodes`, or interleaved over them.
 struct page_plan {
   std::vector<int> nodes;
-  std::vector<std::size_t> ends;  ///< The offset at which each node's part ends. Empty if interleaved.
+  std::vector<std::size_t> ends;  ///< The offset at which each part ends. Empty if interleaved.
 };
 
 /// Plans stand in for the kernel on simulated machines, and guide scheduling where it refuses to answer.
 void remember_plan(const void* start, std::size_t bytes, page_plan plan);
 void forget_plan(const void* start) noexcept;
+/// The parts of all remembered plans.
+std::size_t planned_parts();
 /// Like `query_page_nodes`, from the remembered plans.
 void planned_page_nodes(std::span<const void*> addresses, std::span<int> nodes);
 

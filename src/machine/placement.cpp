@@ -7,6 +7,7 @@
 namespace numastream {
 
 std::string to_string(placement where) {
+  if (where == placement::striped) return "striped";
   if (where == placement::partitioned) return "partitioned";
   if (where == placement::interleaved) return "interleaved";
   if (where == placement::caller) return "caller";
@@ -19,11 +20,11 @@ placement placement::parse(std::string_view text) {
   if (const std::size_t bracket = text.find('('); bracket != std::string_view::npos) {
     std::from_chars(text.data() + bracket + 1, text.data() + text.size(), id);
   }
-  for (const placement candidate : {partitioned, interleaved, caller, inherited, on_node(id)}) {
+  for (const placement candidate : {striped, partitioned, interleaved, caller, inherited, on_node(id)}) {
     if (id >= 0 && text == to_string(candidate)) return candidate;
   }
   throw error("\"" + std::string(text) +
-              "\" is not a placement: use partitioned, interleaved, caller, inherited or on_node(ID)");
+              "\" is not a placement: use striped, partitioned, interleaved, caller, inherited or on_node(ID)");
 }
 
 }  // namespace numastream

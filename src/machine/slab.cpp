@@ -18,9 +18,6 @@
 namespace numastream::detail {
 namespace {
 
-// The heap reuses smaller blocks well enough.
-constexpr std::size_t smallest_pooled = std::size_t{128} << 10U;
-
 struct idle_slab {
   placed_memory memory;
   std::size_t size;
@@ -51,8 +48,7 @@ void with_pool(std::size_t index, const Action& action) {
 }  // namespace
 
 slab::slab(std::size_t bytes, placement where, const worker_layout& layout) : size_(bytes) {
-  if (bytes >= smallest_pooled && bytes <= largest_pooled && where == placement::caller &&
-      !layout.machine().simulated()) {
+  if (bytes >= smallest_pooled && bytes <= largest_pooled && where == placement::caller) {
     size_ = std::bit_ceil(bytes);
     pool_ = std::max(current_node(), 0);
     with_pool(static_cast<std::size_t>(pool_), [&](std::vector<idle_slab>& idle) {
@@ -65,7 +61,13 @@ slab::slab(std::size_t bytes, placement where, const worker_layout& layout) : si
       idle_bytes -= size_;
     });
   }
-  if (data() == nullptr) memory_ = placed_memory(size_, 1, 64, where, layout, size_ >= smallest_pooled);
+  if (data() != nullptr) return;
+  if (!layout.machine().simulated()) {
+    memory_ = placed_memory(size_, 1, 64, where, layout, size_ >= smallest_pooled);
+  } else {  // It counts as on its worker's node, which needs no plan.
+    memory_ = size_ >= smallest_pooled ? placed_memory::by_first_touch(size_, 64, true, layout.machine())
+                                       : placed_memory(size_, 1, 64);
+  }
 }
 
 slab& slab::operator=(slab&& other) noexcept {

@@ -53,8 +53,21 @@ memory_share::~memory_share() {
   remove(used());
   if (idle_slab_bytes() == 0 || held_by_process.load(std::memory_order_relaxed) >= unchecked_bytes) return;
   // The program's own code runs next, and may want the memory.
-  trim_idle_slabs(std::max(chosen_ != 0 ? chosen_ : last_default.load(), 16 * unchecked_bytes) / 16);
+  trim_idle_slabs(kept_between_runs());
   offer_idle_slabs_to_kernel();
+}
+
+std::size_t memory_share::kept_between_runs() const noexcept {
+  return std::max(chosen_ != 0 ? chosen_ : last_default.load(), 16 * unchecked_bytes) / 16;
+}
+
+void memory_share::trim_pools_at_end(const run& owner) const {
+  if (idle_slab_bytes() <= kept_between_runs()) return;
+  const std::size_t each = (idle_slab_bytes() / owner.seats()) + 1;
+  owner.for_each_task(owner.seats(), [&](std::size_t /*task*/) {
+    const std::size_t idle = idle_slab_bytes();
+    trim_idle_slabs(std::max(kept_between_runs(), idle - std::min(idle, each)));
+  });
 }
 
 std::size_t memory_share::budget() const { return chosen_ != 0 ? chosen_ : default_budget(); }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "machine/cpu_mask.hpp"
+
 namespace numastream::detail {
 
 struct page_arena::charged_slab {
@@ -22,6 +24,14 @@ struct page_arena::charged_slab {
 };
 
 std::span<std::byte> page_arena::room(std::size_t least, std::size_t alignment) {
+  // A worker moves to the nodes of an ordered run's first blocks, if locality is enforced.
+  if (store_->owner().layout().teams().size() > 1 && node_ != current_node()) {
+    node_ = current_node();
+    // Small slabs come from the heap, which stays on the node that the worker left.
+    allocated_ = slab_ ? slab::smallest_pooled / 2 : 0;
+    slab_.reset();
+    free_ = {};
+  }
   if (slab_.use_count() == 1) free_ = {slab_->memory.data(), slab_->memory.size()};
   void* start = free_.data();
   std::size_t size = free_.size();

@@ -8,6 +8,18 @@
 #include "numastream/detail/memory/room_watch.hpp"
 
 namespace numastream::detail {
+namespace {
+
+constexpr std::string_view on_disk = "pages were spilled to disk, or read back";
+
+// What lies before it may never have been written, and then has no node.
+const void* first_item_of(const page& live) noexcept {
+  std::size_t partition = 0;
+  while (live.bounds_of(partition).first == live.bounds_of(partition).second) ++partition;
+  return live.items.between(live.bounds_of(partition).first, live.size).data;
+}
+
+}  // namespace
 
 page_store::page_store(const description& what, std::size_t partitions, memory_share& share, const run& owner)
     : what_(what), partitions_(partitions), share_(share), owner_(owner.internal()), seats_(owner) {}
@@ -22,6 +34,10 @@ bool page_store::can_spill() const {
 
 void page_store::add(page_ptr full, std::size_t seat) {
   if (observer_) observer_(*full);
+  if (const traffic_log traffic = owner_.traffic(); traffic && full->memory) {
+    full->node = traffic.node_of_own(first_item_of(*full));
+    traffic.note_on_node(access::write, full->node, full->length);
+  }
   seat_pages& own = seats_[seat];
   const std::size_t length = full->length;
   full->order.sequence = own.sequence++;
@@ -65,6 +81,10 @@ void page_store::spill(std::span<page_ptr> adjacent, std::size_t seat) {
   page_ptr written = serialise_pages(adjacent, kinds(), 0, partitions_, buffer);
   written->offset = file->append(buffer);
   written->file = file;
+  for (const page_ptr& each : adjacent) {
+    if (each->is_live()) owner_.traffic().note_on_node(access::read, each->node, each->memory ? each->length : 0);
+  }
+  owner_.traffic().note_unknown(access::write, on_disk, buffer.size());
   written->charge = memory_charge(&share_, sizeof(page) + (written->starts.size() * sizeof(std::size_t)));
   for (page_ptr& each : adjacent) each.reset();
   adjacent.front() = std::move(written);
@@ -83,6 +103,22 @@ void page_store::spill_all(std::vector<page_ptr>& pages, bool all_adjacent) {
   std::erase(pages, nullptr);
   // The heap would keep what the items owned, while the next phase maps as much again.
   if (!std::ranges::all_of(kinds(), &codec::is_raw)) ::malloc_trim(0);
+}
+
+void page_store::note_read(const page& from, std::size_t partition) const {
+  const traffic_log traffic = owner_.traffic();
+  const auto [lo, hi] = from.bounds_of(partition);
+  if (!traffic || lo == hi) return;
+  if (from.file) return traffic.note_unknown(access::read, on_disk, hi - lo);
+  if (!from.is_live()) return traffic.note_on_node(access::read, traffic.node_of_own(from.memory.get() + lo), hi - lo);
+  const std::size_t bytes = (hi - lo) * (from.length / from.size);
+  from.memory ? traffic.note_on_node(access::read, from.node, bytes)
+              : traffic.note(access::read, from.items.all().data, bytes);
+}
+
+void page_store::release_all() {
+  if (gathered_.size() == 1) return gathered_.front().reset();
+  owner_.for_each_task(gathered_.size(), [&](std::size_t index) { gathered_[index].reset(); });
 }
 
 void page_store::note_failure() noexcept {

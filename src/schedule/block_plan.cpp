@@ -30,7 +30,7 @@ block_plan::block_plan(const extent& positions, block_order order, std::size_t g
     block_size_ = grain;
   } else {
     // Doubling keeps a short-circuit lazy and a few slow elements parallel.
-    block_size_ = std::max<std::size_t>(positions.largest_block, 1);
+    block_size_ = std::max<std::size_t>(positions.largest_block, 1) * positions.block_growth;
     first_size_ = std::min(positions.smallest_block, block_size_);
     ramp_blocks_ = blocks_per_size * static_cast<std::size_t>(std::countr_zero(block_size_ / first_size_));
     ramp_end_ = blocks_per_size * (block_size_ - first_size_);

@@ -80,8 +80,7 @@ worker_layout lay_out_workers(const executor_options& options) {
 
 // `--membind` says only where pages may not go, and the topology already leaves that memory out.
 placement default_placement(const memory_policy& policy) {
-  return policy.nodes.empty() || policy.mode == memory_policy::kind::bind ? placement::partitioned
-                                                                          : placement::inherited;
+  return policy.nodes.empty() || policy.mode == memory_policy::kind::bind ? placement::striped : placement::inherited;
 }
 
 // The teams with a queue, starting with the one that works on the memory nearest to `node`.
@@ -135,8 +134,10 @@ executor_state::executor_state(const executor_options& options)
   const topology& machine = layout.machine();
   if (placement.which() == placement::kind::on_node) static_cast<void>(machine.node(placement.node()));
 
+  queue_workers.resize(layout.teams().size());
   for (const worker_layout::team& team : layout.teams()) {
     queues_by_distance.push_back(queues_nearest_first(layout, team.node));
+    queue_workers[queues_by_distance.back().front()] += team.size;
   }
   team_by_node_.resize(static_cast<std::size_t>(machine.nodes().back().id) + 1);
   for (const node_info& node : machine.nodes()) {
@@ -157,9 +158,9 @@ std::optional<std::size_t> executor_state::team_for(int node) const noexcept {
   return index < team_by_node_.size() ? team_by_node_[index] : std::nullopt;
 }
 
-std::size_t executor_state::closest_worker() const noexcept {
+std::size_t executor_state::closest_worker(int wanted_cpu) const noexcept {
   if (masks_.empty()) return 0;
-  const auto cpu = static_cast<std::size_t>(sched_getcpu());
+  const auto cpu = static_cast<std::size_t>(wanted_cpu >= 0 ? wanted_cpu : sched_getcpu());
   return cpu < worker_by_cpu_.size() ? worker_by_cpu_[cpu] : 0;
 }
 

@@ -16,8 +16,9 @@ struct executor_state {
 
   /// The team whose queue gets what lies on `node`, if that node is known.
   [[nodiscard]] std::optional<std::size_t> team_for(int node) const noexcept;
-  /// A worker on the CPU where the calling thread runs, or else on its node, so that pinning need not move it.
-  [[nodiscard]] std::size_t closest_worker() const noexcept;
+  /// A worker on this CPU, or else on its node. The default is where the calling thread runs, so that pinning need not
+  /// move it.
+  [[nodiscard]] std::size_t closest_worker(int wanted_cpu = -1) const noexcept;
   /// The CPUs that a worker is confined to, or null if it need not be.
   [[nodiscard]] const cpu_mask* mask_for(std::size_t worker) const noexcept;
 
@@ -34,6 +35,8 @@ struct executor_state {
   /// For each team, the teams that have a queue: its own first, then by distance. A team without memory has none,
   /// and shares that of the memory it works on.
   std::vector<std::vector<std::size_t>> queues_by_distance;
+  /// For each team, the workers whose own queue it has.
+  std::vector<std::size_t> queue_workers;
 
  private:
   std::vector<std::optional<std::size_t>> team_by_node_;

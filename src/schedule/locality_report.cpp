@@ -11,6 +11,12 @@ std::uint64_t bytes_where(const locality_report& report, bool local) noexcept {
   return total;
 }
 
+double total_of(const std::vector<locality_report::phase>& phases, double locality_report::phase::* seconds) noexcept {
+  double total = 0;
+  for (const locality_report::phase& each : phases) total += each.*seconds;
+  return total;
+}
+
 void add_row(std::vector<rank_locality>& rows, const rank_locality& added) {
   const auto row = std::ranges::find(rows, added.rank, &rank_locality::rank);
   if (row == rows.end()) return rows.push_back(added);
@@ -42,7 +48,28 @@ std::uint64_t locality_report::bytes(int worker_node, int memory_node) const noe
   return found != traffic_.end() ? found->second : 0;
 }
 
+double locality_report::work_seconds() const noexcept { return total_of(phases_, &phase::work_seconds); }
+double locality_report::chain_seconds() const noexcept { return total_of(phases_, &phase::chain_seconds); }
+double locality_report::parallelism() const noexcept {
+  return chain_seconds() > 0 ? work_seconds() / chain_seconds() : 1;
+}
+
+locality_report::phase& locality_report::phase_named(std::string_view name) {
+  const auto found = std::ranges::find(phases_, name, &phase::name);
+  return found != phases_.end() ? *found : phases_.emplace_back(phase{.name = std::string(name)});
+}
+
 locality_report& locality_report::operator+=(const locality_report& other) {
+  for (const phase& added : other.phases_) {
+    phase& own = phase_named(added.name);
+    own.read_bytes += added.read_bytes;
+    own.written_bytes += added.written_bytes;
+    own.local_bytes += added.local_bytes;
+    own.remote_bytes += added.remote_bytes;
+    own.unknown_bytes += added.unknown_bytes;
+    own.work_seconds += added.work_seconds;
+    own.chain_seconds += added.chain_seconds;
+  }
   for (const auto& [nodes, bytes] : other.traffic_) traffic_[nodes] += bytes;
   for (const auto& [reason, bytes] : other.unknown_) unknown_[reason] += bytes;
   for (std::size_t i = 0; i < other.workers_.size(); ++i) {

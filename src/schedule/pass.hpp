@@ -10,7 +10,7 @@
 #include "numastream/detail/schedule/run.hpp"
 #include "schedule/block_queues.hpp"
 #include "schedule/executor_state.hpp"
-#include "schedule/pass_meters.hpp"
+#include "schedule/run_meters.hpp"
 
 namespace numastream::detail {
 
@@ -26,14 +26,14 @@ class pass {
  public:
   /// `meters` is null unless the pass is measured.
   pass(const executor_state& executor, std::size_t seats, const block_plan& plan, run::locator home_of,
-       run::block_work work, pass_meters* meters, stop_check stop);
+       run::block_work work, run_meters* meters, stop_check stop);
 
   /// Returns when every worker has left, and rethrows what a block threw, or `cancelled`.
   void complete();
 
   /// What the caller and each helper do: take seats and work, until no free seat has anything left.
   /// A simulated machine has more seats than there are threads, so there a thread `rotates`, after each claim.
-  scheduling_cost take_part(bool rotates) noexcept;
+  void take_part(bool rotates) noexcept;
 
  private:
   struct seat {
@@ -48,8 +48,8 @@ class pass {
 
   class worker;
 
-  [[nodiscard]] std::size_t claim_seat(scheduling_cost& spent) noexcept;
-  [[nodiscard]] bool try_seat(std::size_t number, scheduling_cost& spent) noexcept;
+  [[nodiscard]] std::size_t claim_seat() noexcept;
+  [[nodiscard]] bool try_seat(std::size_t number) noexcept;
   [[nodiscard]] std::atomic<std::uint32_t>& taken_beside(std::size_t number) noexcept;
   [[nodiscard]] std::span<const std::size_t> queues_for(std::size_t team) const noexcept;
   void fail(std::size_t index) noexcept;
@@ -60,7 +60,7 @@ class pass {
   const block_plan& plan_;
   run::locator home_of_;
   run::block_work work_;
-  pass_meters* meters_;
+  run_meters* meters_;
   stop_check stop_;
   signal_ring* signals_ = nullptr;
   std::vector<seat> seats_;

@@ -40,6 +40,17 @@ json report_json(const locality_report& report) {
                      {"unknown_bytes", row.unknown_bytes},
                      {"seconds", row.seconds}});
   }
+  json phases = json::array();
+  for (const locality_report::phase& row : report.phases()) {
+    phases.push_back({{"name", row.name},
+                      {"read_bytes", row.read_bytes},
+                      {"written_bytes", row.written_bytes},
+                      {"local_bytes", row.local_bytes},
+                      {"remote_bytes", row.remote_bytes},
+                      {"unknown_bytes", row.unknown_bytes},
+                      {"work_seconds", row.work_seconds},
+                      {"chain_seconds", row.chain_seconds}});
+  }
   const std::optional<double> share = report.local_share();
   return {{"schema_version", locality_report::schema_version},
           {"simulated", report.simulated()},
@@ -47,11 +58,15 @@ json report_json(const locality_report& report) {
           {"covers", locality_report::coverage},
           {"runs", report.runs()},
           {"seconds", report.seconds()},
+          {"work_seconds", report.work_seconds()},
+          {"chain_seconds", report.chain_seconds()},
+          {"parallelism", report.parallelism()},
           {"policies", policies},
           {"local_bytes", report.local_bytes()},
           {"remote_bytes", report.remote_bytes()},
           {"unknown_bytes", report.unknown_bytes()},
           {"local_share", share ? json(*share) : json()},
+          {"by_phase", phases},
           {"traffic", traffic},
           {"unknown", unknown},
           {"workers", workers},

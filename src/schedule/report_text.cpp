@@ -31,6 +31,20 @@ void print_totals(std::ostream& out, const locality_report& report) {
     out << "    " << size_text(bytes) << ": " << reason << '\n';
 }
 
+void print_phases(std::ostream& out, const locality_report& report) {
+  out << "  phase            read    written      local     remote    unknown   work ms  chain ms\n";
+  for (const locality_report::phase& row : report.phases()) {
+    out << "  " << std::left << std::setw(10) << row.name << std::right;
+    for (const std::uint64_t bytes :
+         {row.read_bytes, row.written_bytes, row.local_bytes, row.remote_bytes, row.unknown_bytes}) {
+      out << std::setw(11) << size_text(bytes);
+    }
+    out << std::setw(10) << row.work_seconds * 1e3 << std::setw(10) << row.chain_seconds * 1e3 << '\n';
+  }
+  out << "  parallelism " << report.parallelism() << ": " << report.work_seconds() * 1e3
+      << " ms of work, with a longest chain of " << report.chain_seconds() * 1e3 << " ms\n";
+}
+
 void print_traffic(std::ostream& out, const locality_report& report) {
   std::set<int> readers;
   std::set<int> holders;
@@ -83,8 +97,9 @@ std::ostream& operator<<(std::ostream& out, const locality_report& report) {
   if (report.total_bytes() > 0) {
     print_totals(text, report);
   } else {
-    text << "  no source read memory or a file\n";
+    text << "  no memory or file was read or written\n";
   }
+  if (!report.phases().empty()) print_phases(text, report);
   if (!report.traffic().empty()) print_traffic(text, report);
   if (!report.workers().empty()) print_workers(text, report);
   if (!report.ranks().empty()) print_ranks(text, report);

@@ -18,13 +18,14 @@ void for_each_slice(std::size_t size, const run& owner, function_ref<void(std::s
 /// another. The rest get one worker each.
 std::size_t largest_group_for_one_worker(std::size_t size, const run& owner);
 
-/// A sort's input, cut into one chunk per task. No result depends on the cuts, so they may depend on the workers.
+/// A sort's input, cut into one chunk per task, each on one node. No result depends on the cuts, so they may depend on
+/// the workers.
 class chunks {
  public:
   chunks(const sort_source& in, std::size_t record_size, const run& owner);
 
-  [[nodiscard]] std::size_t count() const noexcept { return count_; }
-  [[nodiscard]] std::size_t start_of(std::size_t chunk) const noexcept;
+  [[nodiscard]] std::size_t count() const noexcept { return cuts_.size() - 1; }
+  [[nodiscard]] std::size_t start_of(std::size_t chunk) const noexcept { return cuts_[chunk]; }
   [[nodiscard]] std::byte* address_of(std::size_t position) const noexcept;
 
   void for_each(function_ref<void(std::size_t chunk)> task) const;
@@ -41,7 +42,11 @@ class chunks {
     }
   }
 
+  /// Tells the report that `[lo, hi)` has been read.
+  void note_read(std::size_t lo, std::size_t hi) const;
+
  private:
+  [[nodiscard]] std::vector<stripe> find_stripes() const;
   [[nodiscard]] std::size_t span_at(std::size_t position) const noexcept;
   [[nodiscard]] std::byte* address_in(std::size_t index, std::size_t position) const noexcept {
     return static_cast<std::byte*>(in_.spans[index].data) + ((position - starts_[index]) * record_size_);
@@ -50,7 +55,7 @@ class chunks {
   const sort_source& in_;
   std::size_t record_size_;
   const run& owner_;
-  std::size_t count_;
+  std::vector<std::size_t> cuts_;    // The start of each chunk, and then the end.
   std::vector<std::size_t> starts_;  // Of each span, and then the end.
 };
 

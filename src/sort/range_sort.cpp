@@ -58,12 +58,12 @@ void scatter_pages(sort_input& in, std::span<const std::size_t> positions, const
   // The exchange writes adjacent pages to disk as one, so each task takes a long run of them.
   const std::size_t tasks = std::min(in.page_count(), 8 * in.owner().seats());
   const auto first_page = [&](std::size_t task) { return task * in.page_count() / tasks; };
-  std::vector<const void*> homes(tasks);
-  for (std::size_t task = 0; task < tasks; ++task) homes[task] = in.address_of(first_page(task));
+  std::vector<home> homes(tasks);
+  for (std::size_t task = 0; task < tasks; ++task) homes[task] = in.home_of(first_page(task));
   per_seat<range_finder> finders(in.owner());
   item_writers writers(out, rules);
   in.owner().for_each_task_near(
-      tasks, [&](std::size_t task) { return home{.address = homes[task]}; },
+      tasks, [&](std::size_t task) { return homes[task]; },
       [&](std::size_t task, std::size_t seat) {
         item_writer& writer = writers.of(seat, finders[seat]);
         page_reader reader;
@@ -73,7 +73,7 @@ void scatter_pages(sort_input& in, std::span<const std::size_t> positions, const
             writer.builder().restart_at(positions[index]);
             finders[seat] = {&ranges, positions[index]};
           }
-          const item_span items = in.read(index, reader);
+          const item_span items = in.read_whole(index, reader);
           next = positions[index] + items.size;
           writer.add(items);
           in.release(index);
@@ -85,6 +85,7 @@ void scatter_pages(sort_input& in, std::span<const std::size_t> positions, const
 /// Empties the input into an exchange with a partition for each key range. Collective.
 void scatter(std::unique_ptr<sort_input> in, const range_plan& plan, const sort_rules& rules, rank_link* ranks,
              exchange& out) {
+  const run::phase exchanging(out.owner(), phase_names::exchange);
   {
     const std::vector<std::size_t> positions = in->page_positions(ranks);
     const sample drawn(*in, positions, plan.own_samples, rules, ranks);
@@ -145,6 +146,7 @@ void sort_by_ranges(std::unique_ptr<sort_input> in, const sort_rules& rules, ran
   memory_share& share = in->share();
   const std::size_t working_bytes = in->working_bytes();
   const std::size_t seats = in->owner().seats();
+  const std::size_t size = in->size();
   in->leave_room();
 
   // The workers get up to half of the memory, and the rest is for the pages that they read and write. They ask for
@@ -157,11 +159,14 @@ void sort_by_ranges(std::unique_ptr<sort_input> in, const sort_rules& rules, ran
   exchange by_range({.kinds = in->kinds(), .stage = "sorted", .ranks_interleave = true}, plan.ranges, share,
                     in->owner());
   scatter(std::move(in), plan, rules, ranks, by_range);
+  const run::phase sorting(by_range.owner(), phase_names::sort_parts);
   item_writers writers(out, rules);
-  by_range.for_each_partition([&](std::size_t range, std::size_t seat) {
-    writers.of(seat).builder().restart_at(range);
-    range_sorter(rules, working_bytes, by_range.owner(), writers.of(seat)).sort(by_range, range, allowance);
-  });
+  by_range.for_each_partition(
+      [&](std::size_t range, std::size_t seat) {
+        writers.of(seat).builder().restart_at(range);
+        range_sorter(rules, working_bytes, by_range.owner(), writers.of(seat)).sort(by_range, range, allowance);
+      },
+      size);
   writers.finish();
   out.seal();
 }

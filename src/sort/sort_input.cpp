@@ -51,11 +51,6 @@ std::size_t sort_input::mean_item_length() const noexcept {
 
 bool sort_input::is_live() const noexcept { return std::ranges::all_of(gathered_, &page::is_live); }
 
-void sort_input::release_all() {
-  if (page_count() == 1) return release(0);
-  owner().for_each_task(page_count(), [&](std::size_t index) { release(index); });
-}
-
 std::vector<std::size_t> sort_input::page_positions(rank_link* ranks) const {
   std::vector<std::size_t> positions(page_count());
   for (std::size_t index = 0; index < page_count(); ++index) positions[index] = start_of(index);

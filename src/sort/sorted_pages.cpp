@@ -125,9 +125,9 @@ void sorted_pages::account(const block& at, std::size_t lo, std::size_t hi) cons
   while (lo < hi) {
     const std::size_t end = std::min(hi, locate(lo).positions.hi);
     if (const void* const address = address_of(lo)) {
-      at.note_read(address, (end - lo) * type().size);
+      at.traffic().note(access::read, address, (end - lo) * type().size);
     } else {
-      at.note_unknown("a sort's result was read back from disk", (end - lo) * type().size);
+      at.traffic().note_unknown(access::read, "a sort's result was read back from disk", (end - lo) * type().size);
     }
     lo = end;
   }

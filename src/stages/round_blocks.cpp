@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "schedule/homes.hpp"
+
 namespace numastream::detail {
 
 void round_blocks::end_after(std::size_t number, std::exception_ptr failure) {
@@ -18,19 +20,18 @@ bool round_blocks::goes_on_after(std::size_t number) const {
   return number < last_;
 }
 
-std::size_t round_blocks::cut_into_tasks(std::size_t partitions, const run& owner) {
+std::size_t round_blocks::cut_into_tasks(std::size_t partitions, run::locator home_of_block, const run& owner) {
   if (last_ < blocks_.size()) blocks_.resize(last_ + 1);
   std::size_t total = 0;
   for (const waiting_block& each : blocks_) total += each.size;
   // A task should fill a page. It also costs a few words for every partition.
   const std::size_t usual_size = std::max(512 * partitions, std::size_t{1} << 18U);
-  const std::size_t size = std::max(std::min(std::bit_floor(total / (4 * owner.seats())), usual_size), 32 * partitions);
-  // Data changes its node at round positions.
-  const auto section_of = [&](std::size_t number) {
-    return (blocks_[number].positions.lo + (blocks_[number].positions.size() / 2)) / size;
-  };
+  const std::size_t least_size = 32 * partitions;
+  const std::size_t size = std::max(std::min(std::bit_floor(total / (4 * owner.seats())), usual_size), least_size);
+  std::vector<int> nodes(blocks_.size());
+  if (owner.layout().teams().size() > 1) nodes = find_nodes(owner.layout().machine(), blocks_.size(), home_of_block);
   for (std::size_t number = 0, filled = size; number < blocks_.size(); ++number) {
-    if (filled >= size || (filled >= size / 4 && section_of(number) != section_of(number - 1))) {
+    if (filled >= size || (filled >= least_size && nodes[number] != nodes[number - 1])) {
       starts_.push_back(number);
       filled = 0;
     }

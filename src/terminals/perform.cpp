@@ -18,6 +18,7 @@ class rank_reports {
     put(out, own.traffic_);
     put(out, own.unknown_);
     put(out, own.workers_);
+    put(out, own.phases_);
     put(out, own.simulated_);
     put(out, own.distances_assumed_);
     const locality_report::policy& used = own.policies_.front();
@@ -34,6 +35,9 @@ class rank_reports {
       one.traffic_ = take<decltype(one.traffic_)>(in);
       one.unknown_ = take<decltype(one.unknown_)>(in);
       std::ranges::copy(take<decltype(workers)>(in), std::back_inserter(workers));
+      one.phases_ = take<decltype(one.phases_)>(in);
+      // Ranks work side by side, and wait for each other, so their chains are about equally long.
+      for (locality_report::phase& each : one.phases_) each.chain_seconds /= static_cast<double>(link.size());
       one.simulated_ = take<bool>(in);
       one.distances_assumed_ = take<bool>(in);
       const auto [affine, steal, place] = take<std::tuple<affinity, stealing, placement>>(in);

@@ -107,8 +107,9 @@ TEST_F(paper_guest, tune_tries_the_placement_that_numactl_asked_for) {
   set_policy(MPOL_PREFERRED, 0b0100);
   const json result =
       run_for_json("tune --runs 1 --warmup 0 --affinity node --stealing none --workers 4 --", {TUNE_SUBJECT, "scans"});
-  EXPECT_EQ(the_one(the_one(result["ranking"], {{"placement", "inherited"}})["traffic"], json::object())["memory_node"],
-            2);
+  const json traffic = the_one(result["ranking"], {{"placement", "inherited"}})["traffic"];
+  EXPECT_FALSE(traffic.empty());
+  for (const json& pair : traffic) EXPECT_EQ(pair["memory_node"], 2);
   EXPECT_THAT(result["notes"].get<std::vector<std::string>>(),
               testing::Contains(HasSubstr("preferred=2. Every placement but \"inherited\" overrides it")));
 }

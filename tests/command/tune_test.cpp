@@ -109,7 +109,7 @@ TEST_F(tune, adds_up_the_processes_of_a_script) {
   const json result = run_for_json(by_affinity + "--runs 1 -- sh -c", {"\"$0\" scans && \"$0\" scans", TUNE_SUBJECT});
   const json& first = result["ranking"][0];
   EXPECT_EQ(first["local_bytes"].get<int>() + first["remote_bytes"].get<int>() + first["unknown_bytes"].get<int>(),
-            2 * (16 << 20));
+            2 * 2 * (16 << 20));  // Each writes an array and reads it.
 }
 
 TEST_F(tune, ctrl_c_ends_the_program_and_writes_the_report) {

@@ -53,7 +53,7 @@ TEST_F(unknown_bytes, are_in_the_headlines_of_tune_and_locality) {
 
 TEST_F(unknown_bytes, lead_the_headline_when_a_simulated_job_reads_a_file) {
   write_machine("numa:2 core:2 pu:1");
-  std::ofstream(folder.path() / "text") << std::string(3 * (16 << 10), '\n');
+  std::ofstream(folder.path() / "text") << std::string(3 * 2 * (16 << 10), '\n');
   const nlohmann::json result = run_for_json("tune --topology machine.xml --placement partitioned --stealing none --",
                                              {TUNE_SUBJECT, "reads", "text"});
   EXPECT_THAT(result["finding"], HasSubstr("the node of 75.0% of the bytes is unknown. Of the rest, 100.0%"));

@@ -120,8 +120,8 @@ TEST(cgroup, takes_the_tightest_quota_of_either_version) {
 }
 
 TEST(placement, reads_what_it_writes) {
-  for (const auto where : {ns::placement::partitioned, ns::placement::interleaved, ns::placement::caller,
-                           ns::placement::inherited, ns::placement::on_node(70)}) {
+  for (const auto where : {ns::placement::striped, ns::placement::partitioned, ns::placement::interleaved,
+                           ns::placement::caller, ns::placement::inherited, ns::placement::on_node(70)}) {
     EXPECT_EQ(ns::placement::parse(to_string(where)), where);
   }
   for (const char* text : {"", "on_node", "on_node(-1)", "on_node(1", "on_node(x)"}) {

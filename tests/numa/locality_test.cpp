@@ -81,8 +81,10 @@ TEST(paper, placements_put_pages_where_they_say) {
   const auto quarters = ElementsAre(share(0, .25), share(1, .25), share(2, .25), share(3, .25));
   EXPECT_THAT(shares_of(parts), quarters);
 
-  const auto stripes = numbers(exec, ns::placement::interleaved);
-  EXPECT_THAT(shares_of(std::span(stripes).first(count / 4)), quarters);
+  for (const ns::placement where : {ns::placement::striped, ns::placement::interleaved}) {
+    const auto mixed = numbers(exec, where);
+    EXPECT_THAT(shares_of(std::span(mixed).first(count / 4)), quarters);
+  }
   EXPECT_THAT(shares_of(numbers(exec, ns::placement::on_node(3), 1000)), ElementsAre(share(3, 1)));
   EXPECT_THAT(shares_of(numbers(ns::executor({.cpus = "4-8"}), ns::placement::partitioned)),
               ElementsAre(share(1, .8), share(2, .2)));
@@ -105,6 +107,7 @@ TEST(paper, partitioned_without_stealing_is_local) {
 TEST(paper, ordered_runs_without_stealing_are_local) {
   const ns::executor exec({.stealing = ns::stealing::none});
   EXPECT_GE(local_share(numbers(exec, ns::placement::partitioned), exec, true), 0.99);
+  EXPECT_GE(local_share(numbers(exec, ns::placement::striped), exec, true), 0.99);
 }
 
 // Emulated CPUs share a few real ones, and whichever gets one steals from the others. So there are several tries.
@@ -182,17 +185,26 @@ TEST(paper, a_cgroup_limits_workers_and_nodes) {
   });
 }
 
+std::string mapping_of(const void* data) {
+  std::ostringstream start;
+  start << std::hex << reinterpret_cast<std::uintptr_t>(data) << ' ';
+  std::ifstream maps("/proc/self/numa_maps");
+  std::string line;
+  while (std::getline(maps, line) && !line.starts_with(start.str())) {
+  }
+  return line;
+}
+
 TEST(paper, first_touch_places_pages_where_mbind_is_denied) {
   support::in_child_process([] {
     support::deny_numa_system_calls();
     const auto data = numbers(ns::executor({.stealing = ns::stealing::any}), ns::placement::on_node(2));
-    std::ostringstream start;
-    start << std::hex << reinterpret_cast<std::uintptr_t>(data.data()) << ' ';
-    std::ifstream maps("/proc/self/numa_maps");
-    std::string line;
-    while (std::getline(maps, line) && !line.starts_with(start.str())) {
+    EXPECT_THAT(mapping_of(data.data()), testing::HasSubstr(" N2=" + std::to_string(count / per_page) + " "));
+
+    const auto stripes = numbers(ns::executor({.stealing = ns::stealing::any}), ns::placement::striped);
+    for (const char* const node : {" N0=", " N1=", " N2=", " N3="}) {
+      EXPECT_THAT(mapping_of(stripes.data()), testing::HasSubstr(node + std::to_string(count / per_page / 4) + " "));
     }
-    EXPECT_THAT(line, testing::HasSubstr(" N2=" + std::to_string(count / per_page) + " "));
   });
 }
 

@@ -35,7 +35,7 @@ TEST(executor, takes_defaults_from_the_environment) {
   in_child_process([] {
     EXPECT_EQ(ns::executor().affinity(), ns::affinity::node);
     EXPECT_EQ(ns::executor().stealing(), ns::stealing::nearest);
-    EXPECT_EQ(ns::executor().placement(), ns::placement::partitioned);
+    EXPECT_EQ(ns::executor().placement(), ns::placement::striped);
     const std::map<std::string, std::string> settings{{"NUMASTREAM_AFFINITY", "core"},
                                                       {"NUMASTREAM_STEALING", "none"},
                                                       {"NUMASTREAM_PLACEMENT", "on_node(1)"},

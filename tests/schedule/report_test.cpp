@@ -44,18 +44,64 @@ TEST(report, adds_up_runs_and_states_the_policy) {
   EXPECT_EQ(parsed["policies"][0]["affinity"], "core");
 }
 
-TEST(report, counts_what_sources_and_barriers_read) {
+TEST(report, counts_what_sources_read) {
   const auto read_by = [](auto stream) {
     ns::locality_report report;
-    EXPECT_GT(stream.measure(report).to_vector().size(), 0);
+    stream.measure(report).for_each([](const auto& /*element*/) {});
     return report.total_bytes();
   };
   EXPECT_EQ(read_by(ns::range(0L, 1000L)), 0);
   EXPECT_EQ(read_by(ns::from(values).filter([](long x) { return x > 0; })), bytes);
   EXPECT_EQ(read_by(ns::from(values).skip(500'000).step_by(2).reversed()), bytes / 4);
-  EXPECT_EQ(read_by(ns::from(values).sorted()), 2 * bytes);
   EXPECT_EQ(read_by(ns::zip(values, std::deque<long>(1000))), 16'000);
   EXPECT_EQ(read_by(ns::concat(std::list<long>(1000), values)), bytes + 8000);
+}
+
+/// The bytes that each phase read and wrote, in multiples of the input.
+template <class Job>
+std::map<std::string, std::pair<double, double>> phases_of(const Job& job) {
+  const auto numbers = ns::range(0L, 1L << 20).map([](long x) { return x * 0x9e3779b1 % (1L << 32); }).to_array();
+  ns::locality_report report;
+  job(ns::from(numbers).measure(report));
+  std::map<std::string, std::pair<double, double>> rows;
+  std::uint64_t total = 0;
+  for (const ns::locality_report::phase& row : report.phases()) {
+    rows[row.name] = {double(row.read_bytes) / (8 << 20), double(row.written_bytes) / (8 << 20)};
+    EXPECT_EQ(row.read_bytes + row.written_bytes, row.local_bytes + row.remote_bytes + row.unknown_bytes);
+    EXPECT_THAT(text_of(report), HasSubstr(row.name));
+    total += row.read_bytes + row.written_bytes;
+  }
+  EXPECT_EQ(total, report.total_bytes());
+  EXPECT_EQ(json::parse(report.to_json())["by_phase"].size(), rows.size());
+  EXPECT_EQ(report.unknown_bytes(), 0) << report;
+  return rows;
+}
+
+auto row(const char* name, double read, double written) {
+  return testing::Pair(name, testing::Pair(testing::DoubleNear(read, 0.1), testing::DoubleNear(written, 0.1)));
+}
+
+TEST(report, has_a_row_for_each_phase_with_pages_and_results) {
+  using testing::UnorderedElementsAre;
+  EXPECT_THAT(phases_of([](auto all) { return all.to_array(); }), UnorderedElementsAre(row("read", 1, 1)));
+  EXPECT_THAT(phases_of([](auto all) { return all.filter([](long x) { return x % 2 == 0; }).to_vector(); }),
+              UnorderedElementsAre(row("read", 1, 0.5), row("result", 0.5, 0.5)));
+  // The exchange reads the source once to count and once to scatter, as it does when nothing is measured.
+  EXPECT_THAT(phases_of([](auto all) { return all.sorted().to_array(); }),
+              UnorderedElementsAre(row("read", 0, 0), row("exchange", 2, 1), row("sort parts", 1, 1)));
+  const auto groups = phases_of([](auto all) { return all.collect(ns::grouping_by(std::identity(), ns::counting())); });
+  EXPECT_THAT(groups, testing::Contains(row("result", 2, 2)));
+  EXPECT_GE(groups.at("exchange").first, 1);
+  EXPECT_GE(phases_of([](auto all) { return all.distinct().count(); }).at("exchange").second, 0.9);
+  const std::string path = testing::TempDir() + "numastream_report_test.raw";
+  EXPECT_THAT(phases_of([&](auto all) { all.write_raw(path); }), UnorderedElementsAre(row("read", 1, 1)));
+  std::filesystem::remove(path);
+}
+
+TEST(report, covers_a_sort_of_nothing) {
+  ns::locality_report report;
+  EXPECT_EQ(ns::from(std::vector<std::string>()).on(support::simulated(16)).measure(report).sorted().count(), 0);
+  EXPECT_EQ(report.total_bytes(), 0);
 }
 
 TEST(report, calls_unwritten_pages_unknown) {
@@ -91,6 +137,7 @@ TEST(report, labels_a_simulation_and_shows_its_plan) {
     EXPECT_EQ(steals > 0, stealing == ns::stealing::nearest);
     return *report.local_share();
   };
+  EXPECT_EQ(share(ns::placement::striped, ns::stealing::none), 1);
   EXPECT_EQ(share(ns::placement::partitioned, ns::stealing::none), 1);
   EXPECT_EQ(share(ns::placement::on_node(2), ns::stealing::none), 1);
   EXPECT_EQ(share(ns::placement::interleaved, ns::stealing::none), 0.25);

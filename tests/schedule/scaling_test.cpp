@@ -1,75 +1,119 @@
-// What a block costs the scheduler must not grow with the number of workers. These tests count, and time nothing.
+// The scheduler with a thread in each seat of a large machine. These tests count, and time nothing.
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
-#include <set>
+#include <atomic>
+#include <functional>
+#include <latch>
+#include <memory>
+#include <thread>
+#include <vector>
 
+#include "numastream/detail/schedule/turnstile.hpp"
+#include "numastream/numastream.hpp"
 #include "schedule/pass.hpp"
 #include "schedule/signal.hpp"
+#include "support/executors.hpp"
+#include "support/sanitizers.hpp"
 
 namespace {
 
 namespace ns = numastream;
 using namespace ns::detail;
 
-constexpr std::size_t blocks = 4096;
+constexpr std::size_t nodes = support::sanitized ? 4 : 24;
+constexpr std::size_t per_node = 16;
+constexpr std::size_t workers = nodes * per_node;
+constexpr std::size_t blocks = 16 * workers;
 
-/// The calling thread plays every worker. Each arrives while those before it are inside their first block, so all
-/// seats are held at once, and as many threads again come too late for one.
-scheduling_cost cost_of_pass(std::size_t workers, ns::stealing stealing, block_order order, bool on_one_node) {
-  static const ns::topology machine = ns::topology::from_synthetic("numa:24 core:16 pu:1");
-  const executor_state executor({.stealing = stealing, .workers = workers, .topology = machine});
-  const block_plan plan({.size = blocks}, order, 1);
-  const auto home_of = [&](std::size_t position) { return home{.node = on_one_node ? 5 : int(position % 24)}; };
+home in_stripes(std::size_t block) { return {.node = static_cast<int>(block / per_node % nodes)}; }
+home in_parts(std::size_t block) { return {.node = static_cast<int>(block * nodes / blocks)}; }
 
-  scheduling_cost total;
-  std::vector<int> visits(blocks);
-  std::set<std::size_t> seats_used;
-  pass* running = nullptr;
-  const auto arrive = [&] {
-    const scheduling_cost spent = running->take_part(false);
-    total.reads += spent.reads;
-    total.writes += spent.writes;
+/// A pass in which so many threads hold their seats at once.
+void run_with_threads(std::size_t threads, const block_plan& plan, home (*home_of)(std::size_t),
+                      const std::function<bool(const block&)>& work) {
+  const executor_state executor(
+      {.topology = ns::topology::from_synthetic("numa:" + std::to_string(nodes) + " core:16 pu:1")});
+  const auto ring = std::make_unique<signal_ring>();
+  ring->fit(workers);
+  std::vector<std::atomic<bool>> has_arrived(workers);
+  std::latch all_seated(static_cast<std::ptrdiff_t>(threads));
+  const auto seated_work = [&](block at) {
+    if (!has_arrived[at.seat].exchange(true)) all_seated.arrive_and_wait();
+    at.signals = ring.get();
+    return work(at);
   };
-  const auto work = [&](const block& at) {
-    for (std::size_t i = at.lo; i < at.hi; ++i) ++visits[i];
-    if (seats_used.insert(at.seat).second) {
-      arrive();
-      arrive();
-    }
-    return true;
-  };
-  pass subject(executor, workers, plan, home_of, work, nullptr, stop_check());
-  running = &subject;
-  arrive();
-
-  EXPECT_EQ(visits, std::vector<int>(blocks, 1));
-  const bool one_team = on_one_node && stealing == ns::stealing::none && order != block_order::in_order;
-  EXPECT_EQ(seats_used.size(), one_team ? workers / 24 : workers);
-  return total;
+  const auto locate = [&](std::size_t position) { return home_of(position); };
+  pass subject(executor, workers, plan, locate, seated_work, nullptr, stop_check());
+  std::vector<std::jthread> all;
+  all.reserve(threads);
+  while (all.size() < threads) all.emplace_back([&] { subject.take_part(false); });
 }
 
-TEST(scaling, a_block_costs_one_read_and_one_write_for_any_number_of_workers) {
-  for (const auto stealing : {ns::stealing::nearest, ns::stealing::none, ns::stealing::any}) {
-    for (const auto order : {block_order::any, block_order::joined, block_order::in_order}) {
-      for (const bool on_one_node : {false, true}) {
-        SCOPED_TRACE(testing::Message() << to_string(stealing) << ", order " << int(order) << ", " << on_one_node);
-        for (const std::size_t workers : {24, 384}) {
-          // A thread also pays for a seat, and for a look at each node when it comes and when it goes.
-          const scheduling_cost cost = cost_of_pass(workers, stealing, order, on_one_node);
-          EXPECT_LE(cost.reads, blocks + (2 * workers * 2 * 24)) << workers;
-          EXPECT_LE(cost.writes, blocks + (2 * workers) + 24) << workers;
-        }
-      }
-    }
+struct turn_taking {
+  std::size_t next = 0;
+  std::size_t local = 0;
+  std::size_t most_ahead = 0;  ///< How far a block has been from the one whose turn it was.
+};
+
+turn_taking take_turns(std::size_t threads, home (*home_of)(std::size_t)) {
+  turnstile order;
+  turn_taking seen;
+  std::atomic<std::size_t> turn = 0;
+  run_with_threads(threads, block_plan({.size = blocks}, block_order::in_order, 1), home_of, [&](const block& at) {
+    const std::size_t ahead = at.index - turn;
+    EXPECT_TRUE(order.wait(at));
+    EXPECT_EQ(at.index, seen.next++);
+    seen.local += at.node == home_of(at.index).node ? 1 : 0;
+    seen.most_ahead = std::max(seen.most_ahead, ahead);
+    ++turn;
+    order.pass(at);
+    return true;
+  });
+  EXPECT_EQ(seen.next, blocks);
+  return seen;
+}
+
+TEST(scaling, an_ordered_run_over_stripes_is_local_once_all_workers_have_come) {
+  const turn_taking seen = take_turns(workers, in_stripes);
+  EXPECT_GE(seen.local, blocks - (3 * workers));
+  EXPECT_LE(seen.most_ahead, 3 * workers);
+}
+
+TEST(scaling, an_ordered_run_over_long_parts_keeps_all_workers_on_neighbouring_blocks) {
+  EXPECT_LE(take_turns(workers, in_parts).most_ahead, 3 * workers);
+}
+
+TEST(scaling, no_block_waits_for_a_node_whose_workers_never_come) {
+  for (const std::size_t threads : {std::size_t{1}, per_node + 1, workers - 1}) take_turns(threads, in_stripes);
+}
+
+TEST(scaling, a_search_runs_every_block_before_its_find_whoever_has_come) {
+  constexpr std::size_t found = blocks - workers - 3;
+  for (const std::size_t threads : {std::size_t{1}, per_node + 1, workers}) {
+    std::vector<std::atomic<int>> visits(blocks);
+    const block_plan plan = block_plan({.size = blocks}, block_order::in_order, 1).without_turns();
+    run_with_threads(threads, plan, in_stripes, [&](const block& at) { return ++visits[at.index], at.index < found; });
+    for (std::size_t index = 0; index <= found; ++index) ASSERT_EQ(visits[index], 1) << index << " of " << threads;
   }
 }
 
-TEST(scaling, passing_a_turn_wakes_one_of_384_waiting_workers) {
-  const auto ring = std::make_unique<signal_ring>();
-  ring->fit(384);
-  std::set<const void*> signals;
-  for (std::size_t index = 1000; index < 1384; ++index) signals.insert(&ring->for_block(index));
-  EXPECT_EQ(signals.size(), 384);
+TEST(scaling, a_search_on_a_simulated_machine_finds_the_first_of_many) {
+  for (int first = 0; first < 300; ++first) {
+    const auto matches = [first](int x) { return x >= first; };
+    ASSERT_EQ(ns::range(0, 1000).on(support::simulated(16)).grain(1).filter(matches).find_first(), first);
+  }
+}
+
+TEST(scaling, passing_a_turn_wakes_a_few_of_the_waiting_workers) {
+  const auto sleeps = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return static_cast<std::size_t>(usage.ru_nvcsw);
+  };
+  const std::size_t before = sleeps();
+  take_turns(workers, in_stripes);
+  EXPECT_LE(sleeps() - before, 8 * blocks);
 }
 
 }  // namespace

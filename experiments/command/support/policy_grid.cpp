@@ -11,7 +11,7 @@ namespace numastream::command {
 
 policy_grid policy_grid::everything() {
   return {{affinity::none, affinity::core, affinity::node},
-          {placement::partitioned, placement::interleaved, placement::caller},
+          {placement::striped, placement::partitioned, placement::interleaved, placement::caller},
           {stealing::nearest, stealing::none, stealing::any},
           {}};
 }

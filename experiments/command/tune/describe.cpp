@@ -43,15 +43,21 @@ void add_row(table& to, const std::string& first, const policy& setting, const s
   row.insert(row.end(), rest.begin(), rest.end());
 }
 
+std::string parallelism_text(const entry& one) {
+  const std::optional<double> ratio = one.seen.parallelism();
+  return ratio ? fmt::format("{:.1f}", *ratio) : no_value;
+}
+
 table ranking_table(const league& all, std::size_t most) {
-  table result = with_axes("rank", {"median", "95% interval", "against best", "local"});
+  table result = with_axes("rank", {"median", "95% interval", "against best", "local", "parallelism"});
   for (const std::size_t i : first_places_and_last(all, most)) {
     const entry& one = all.ranked[i];
     const std::string gap =
         fmt::format("+{:.1f}%", 100 * (one.place.time.median / all.ranked[0].place.time.median - 1));
     add_row(result, std::to_string(i + 1), one.setting,
             {format_seconds(one.place.time.median), format_interval(one.place.time),
-             i == 0 ? no_value : (one.place.tied_with_first ? "tied, " : "") + gap, one.seen.reads.local_share_text()});
+             i == 0 ? no_value : (one.place.tied_with_first ? "tied, " : "") + gap, one.seen.reads.local_share_text(),
+             parallelism_text(one)});
   }
   return result;
 }
@@ -116,7 +122,7 @@ section histograms(const league& all) {
 
 section heat_maps(const league& all, const topology& machine) {
   section result{"Traffic between nodes",
-                 "Local reads lie on the diagonal. What callbacks dereference is not covered."};
+                 "Local bytes lie on the diagonal. What callbacks dereference is not covered."};
   for (const std::size_t i : first_places_and_last(all, 2)) {
     const traffic& reads = all.ranked[i].seen.reads;
     if (reads.known_bytes() == 0) continue;
@@ -199,6 +205,7 @@ json json_of(const league& all, bool timed) {
       item.update({{"seconds", command::json_of(one.place.time)}, {"tied_with_first", one.place.tied_with_first}});
     if (timed && one.seen.cpu.runs > 0) item.update(command::json_of(one.seen.cpu));
     item.update(command::json_of(one.seen.reads));
+    item["parallelism"] = or_null(one.seen.parallelism());
   }
   for (const entry& one : all.unranked) {
     result["unranked"]
@@ -217,11 +224,25 @@ json with_conclusions(const league& all, const study_load& load) {
   return result;
 }
 
+section planned_parallelism(const league& all) {
+  section result{.title = "Parallelism of each policy (simulated)",
+                 .caption =
+                     "The pipelines' work over their longest chain, which bounds the speed-up. The tasks are those of "
+                     "that machine, and their times are this one's.",
+                 .details = {{"policy", "parallelism"}, {}},
+                 .on_terminal = true};
+  const std::vector<std::string> labels = labels_of(all.ranked);
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    result.details.rows.push_back({labels[i], parallelism_text(all.ranked[i])});
+  return result;
+}
+
 json describe_simulation(report& page, league all, const topology& machine) {
   std::ranges::sort(all.ranked, {}, [](const entry& one) { return one.place.index; });
   std::vector<traffic> reads(all.ranked.size());
   std::ranges::transform(all.ranked, reads.begin(), [](const entry& one) { return one.seen.reads; });
   if (!reads.empty()) add_simulated_shares(page, labels_of(all.ranked), reads, machine);
+  if (!reads.empty()) page.sections.push_back(planned_parallelism(all));
   add_unranked(page, all);
   return json_of(all, false);
 }

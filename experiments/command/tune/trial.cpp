@@ -22,6 +22,8 @@ observations observations_in(const nlohmann::json& report) {
                 ", which this numastream cannot read");
   }
   observations seen{{report.at("seconds").get<double>()}, {}, {}};
+  seen.work_seconds = report.value("work_seconds", 0.0);
+  seen.chain_seconds = report.value("chain_seconds", 0.0);
   for (const auto& pair : report.at("traffic")) {
     seen.reads.bytes[{pair.at("worker_node").get<int>(), pair.at("memory_node").get<int>()}] +=
         pair.at("bytes").get<std::uint64_t>();
@@ -73,6 +75,8 @@ observations& observations::operator+=(const observations& other) {
   reads += other.reads;
   memory_policies.insert(other.memory_policies.begin(), other.memory_policies.end());
   cpu += other.cpu;
+  work_seconds += other.work_seconds;
+  chain_seconds += other.chain_seconds;
   for (const auto& [axis, values] : other.values_in_effect) values_in_effect[axis].insert(values.begin(), values.end());
   return *this;
 }

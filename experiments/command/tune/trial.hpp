@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -21,6 +22,13 @@ struct observations {
   std::map<std::string, std::set<std::string>> values_in_effect;  ///< By axis.
   std::set<std::string> memory_policies = {};
   cpu_use cpu = {};  ///< Of the whole program only.
+  double work_seconds = 0;
+  double chain_seconds = 0;
+
+  /// Of the pipelines alone. Empty if the program did not say.
+  [[nodiscard]] std::optional<double> parallelism() const {
+    return chain_seconds > 0 ? std::optional(work_seconds / chain_seconds) : std::nullopt;
+  }
 
   observations& operator+=(const observations& other);
 };

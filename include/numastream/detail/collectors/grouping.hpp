@@ -75,9 +75,9 @@ struct grouping_fold {
   static constexpr bool shares_state = true;
   static constexpr bool has_adder = true;
 
-  // A table that lasts for one block pays again for each key that it meets.
+  // A table that lasts for one block pays again for each key that it meets. But a block should lie within a stripe.
   [[nodiscard]] static std::size_t smallest_block(std::size_t size, const run& /*owner*/) noexcept {
-    return shared::is_exact ? 1 : std::min<std::size_t>(size / 64, 262144);
+    return shared::is_exact ? 1 : std::min(size / 64, 4 * ordered_block_for(size));
   }
   [[nodiscard]] static state start() noexcept { return {}; }
 

@@ -43,6 +43,7 @@ class shared_groups : public shared_state {
   void end_round(const rounds& round) override {
     const std::size_t before = groups_.length();
     if (round.blocks_left() == 0) return;
+    const run::phase exchanging(owner_, phase_names::exchange);
     groups_.deliver(to_every_rank_);
     const std::size_t length = groups_.length();
     const std::size_t usual = usual_round_bytes(share_, owner_);
@@ -83,10 +84,8 @@ class shared_groups : public shared_state {
   /// With `PairsTravel`, each rank finishes its own partitions, and sends the others those.
   template <bool PairsTravel>
   result finish_as() {
-    owner_.for_each_task(owner_.seats(), [&](std::size_t seat) {
-      if (worker* const own = workers_.find(seat)) own->flush(groups_.writers_of(seat));
-    });
-    workers_.clear();
+    const run::phase exchanging(owner_, phase_names::exchange);
+    workers_.clear(owner_, [&](worker& own, std::size_t seat) { own.finish(groups_.writers_of(seat)); });
     groups_.deliver(to_every_rank_);
     staging<pair, PairsTravel> pairs(owner_);
     staging<std::uint64_t, PairsTravel> firsts(owner_);  // Of the same groups, while there are few.
@@ -104,6 +103,7 @@ class shared_groups : public shared_state {
         });
       });
     });
+    share_.trim_pools_at_end(owner_);
     pairs.seal();
     firsts.seal();
     if (pairs.size() > most_ordered_keys) return result(pairs.to_array(), in_hash_order_tag());

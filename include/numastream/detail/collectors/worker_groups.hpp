@@ -143,18 +143,25 @@ class worker_groups {
     }
   }
 
-  /// Moves the table's groups into the exchange.
-  void flush(typename all_groups::writers& out) {
+  /// Moves the table's groups into the exchange, after the last block.
+  void finish(typename all_groups::writers& out) {
+    // The writer of states spreads its page over all partitions, which a few groups would hardly fill.
+    if (is_order_free_) return out.take_groups(table_, out.combined);
+    out_ = &out;
+    flush();
+  }
+
+ private:
+  void flush() {
     if (table_.size() > 0) {
-      out.values.close();
-      out.take_groups(table_, out.states);
+      out_->values.close();
+      out_->take_groups(table_, out_->states);
     }
     unweighed_ = 0;
     weighing_interval_ = least_interval;
     charge_.set(table_.size_in_bytes());
   }
 
- private:
   static constexpr std::size_t entry_bytes = 32 + (integer_key<K> ? 0 : sizeof(K)) + sizeof(group<state>);
   static constexpr std::size_t least_interval = std::size_t{256} << 10U;
 
@@ -164,7 +171,6 @@ class worker_groups {
       keeps_elements<state> && defers_add<Fold> && (std::is_trivially_copyable_v<K> || std::same_as<K, std::string>);
   static constexpr std::size_t least_block_for_containers = 65536;
 
-  void flush() { flush(*out_); }
   NUMASTREAM_INLINE void tune_table() {
     if (policy_.is_much_used(table_.size())) table_.make_sparse();
   }

@@ -65,7 +65,7 @@ class aggregation {
 
     state_writer states;
     value_writer values;
-    page_writer<state_item, by_hash> combined;  ///< For groups that come one partition after another.
+    page_writer<state_item, by_hash> combined;  ///< For a few groups, or those that come one partition after another.
   };
 
   /// Gets each partition's table, or its parts in hash order, on the worker that folded it. It must drain the table.
@@ -97,29 +97,20 @@ class aggregation {
   /// The bytes of all that has been delivered here.
   [[nodiscard]] std::size_t length() const noexcept { return items_->length(); }
 
-  /// True if `fold_again` would leave several times fewer items, to judge by one partition.
+  /// True if `fold_again` would leave several times fewer items.
   [[nodiscard]] bool is_repetitive() const {
-    constexpr std::size_t most_sampled = 65536;
-    hash_table<bool> sample(false);
-    sample.skip_bits(items_->partition_bits());
-    std::size_t items = 0;
-    page_reader reader;
-    items_->read(items_->own_partitions().lo, reader, [&](item_span some) {
-      if (sample.size() > most_sampled) return;
-      with_typed(some, [&](auto typed) {
-        sample.update_each(
-            typed.size(), [&](std::size_t i) { return hash_of_item(typed[i]); }, [](auto&&... /*found*/) {});
-      });
-      items += some.size;
-    });
-    return items >= 8 * sample.size();
+    const sample seen = sample_one_partition();
+    return seen.items >= 8 * seen.keys;
   }
 
   /// Folds what has been delivered, and forgets it.
   void fold(consumer consume) {
-    fold_partitions(*renew(items_), [&](std::size_t seat) -> std::unique_ptr<partition_table> {
+    const bool has_stripes = items_->partitions() > 1 && items_->owner().chooses_stripes(std::nullopt);
+    const std::size_t groups = has_stripes ? sample_one_partition().keys * items_->own_partitions().size() : 0;
+    const auto make = [&](std::size_t seat) -> std::unique_ptr<partition_table> {
       return std::make_unique<group_table>(rules_, consume, seat);
-    });
+    };
+    fold_partitions(renew(items_), make, groups);
   }
 
   /// The same, but `consume` gives the groups that are to stay to `writers_of` its seat. They come before later items.
@@ -139,6 +130,28 @@ class aggregation {
       if (items.kind == 1) return action(items.as<value_item>());
     }
     action(items.as<state_item>());
+  }
+
+  struct sample {
+    std::size_t items = 0;
+    std::size_t keys = 0;
+  };
+
+  [[nodiscard]] sample sample_one_partition() const {
+    constexpr std::size_t most_keys = 65536;
+    hash_table<bool> hashes(false);
+    hashes.skip_bits(items_->partition_bits());
+    std::size_t items = 0;
+    page_reader reader;
+    items_->read(items_->own_partitions().lo, reader, [&](item_span some) {
+      if (hashes.size() > most_keys) return;
+      with_typed(some, [&](auto typed) {
+        hashes.update_each(
+            typed.size(), [&](std::size_t i) { return hash_of_item(typed[i]); }, [](auto&&... /*found*/) {});
+      });
+      items += some.size;
+    });
+    return {items, hashes.size()};
   }
 
   class group_table final : public partition_table {

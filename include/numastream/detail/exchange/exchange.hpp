@@ -45,7 +45,9 @@ class exchange : public page_store {
   [[nodiscard]] interval partitions_of(std::size_t rank) const noexcept;
   [[nodiscard]] interval own_partitions() const noexcept;
   /// Runs `task(partition, seat)` on the workers, for each partition that has been delivered to this rank.
-  void for_each_partition(function_ref<void(std::size_t partition, std::size_t seat)> task) const;
+  /// If they will make about so many `results`, each goes to the node that has its share of a striped array of those.
+  void for_each_partition(function_ref<void(std::size_t partition, std::size_t seat)> task,
+                          std::size_t results = 0) const;
   /// Calls `visit` for a partition's items, a few hundred at a time. It may move from them.
   void read(std::size_t partition, page_reader& reader, function_ref<void(item_span)> visit) const;
 

@@ -49,6 +49,8 @@ class partition_table {
 /// Folds each partition that has been delivered here into its worker's table, which `make_table(seat)` makes. Items
 /// come in encounter order. A table that outgrows the budget is split by the next bits of the hash, and its parts are
 /// folded in hash order. So nothing that a table computes depends on the number of partitions, or on the budget.
-void fold_partitions(const exchange& items, function_ref<std::unique_ptr<partition_table>(std::size_t)> make_table);
+/// `results` is for `exchange::for_each_partition`.
+void fold_partitions(std::unique_ptr<exchange> items,
+                     function_ref<std::unique_ptr<partition_table>(std::size_t)> make_table, std::size_t results = 0);
 
 }  // namespace numastream::detail

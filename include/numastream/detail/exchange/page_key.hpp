@@ -73,12 +73,12 @@ NUMASTREAM_INLINE inline std::uint64_t hash_of_item(const keyed<K, V>& item) {
 /// Adds a `K` with the value that `make()` returns to a writer, or its `handle`. `make` may take away the element that
 /// the key refers to.
 template <class K, class Found, class Make>
-NUMASTREAM_INLINE inline void send_keyed(auto& out, Found&& key, const Make& make) {
+NUMASTREAM_INLINE inline auto send_keyed(auto& out, Found&& key, const Make& make) {
   using item = keyed<page_key<K>, decltype(make())>;
   if constexpr (has_page_text<item>) {
-    out.add_made(detail::as_text(key), [&](page_text copy) NUMASTREAM_INLINE { return item{copy, make()}; });
+    return out.add_made(detail::as_text(key), [&](page_text copy) NUMASTREAM_INLINE { return item{copy, make()}; });
   } else {
-    out.add_made([&]() NUMASTREAM_INLINE { return item{to_page_key<K>(std::forward<Found>(key)), make()}; });
+    return out.add_made([&]() NUMASTREAM_INLINE { return item{to_page_key<K>(std::forward<Found>(key)), make()}; });
   }
 }
 

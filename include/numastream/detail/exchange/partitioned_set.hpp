@@ -53,8 +53,12 @@ class partitioned_set {
     template <class Found>
     NUMASTREAM_INLINE std::uint16_t operator()(Found&& key) {
       const std::uint64_t hash = detail::hash_key(key);
-      send(out_, std::forward<Found>(key), hash);
-      return static_cast<std::uint16_t>(partition_of_.of_hash(hash));
+      if constexpr (small_record<item>) {
+        return static_cast<std::uint16_t>(send(out_, std::forward<Found>(key), hash));
+      } else {
+        send(out_, std::forward<Found>(key), hash);
+        return static_cast<std::uint16_t>(partition_of_.of_hash(hash));
+      }
     }
 
    private:
@@ -85,7 +89,7 @@ class partitioned_set {
   }
   /// Says of each key that has been delivered whether it is new. Unless this `is_last`, the keys are kept.
   void answer(answers& out, bool is_last) {
-    fold_partitions(*renew(items_), [&](std::size_t seat) -> std::unique_ptr<partition_table> {
+    fold_partitions(renew(items_), [&](std::size_t seat) -> std::unique_ptr<partition_table> {
       return std::make_unique<key_folder>(is_last ? nullptr : this, out, seat);
     });
     end_keeping();
@@ -166,8 +170,8 @@ class partitioned_set {
   };
 
   template <class Found>
-  NUMASTREAM_INLINE static void send(auto& out, Found&& key, [[maybe_unused]] std::uint64_t hash) {
-    send_keyed<K>(out, std::forward<Found>(key), [&]() NUMASTREAM_INLINE {
+  NUMASTREAM_INLINE static auto send(auto& out, Found&& key, [[maybe_unused]] std::uint64_t hash) {
+    return send_keyed<K>(out, std::forward<Found>(key), [&]() NUMASTREAM_INLINE {
       if constexpr (carries_hash) {
         return known_hash{hash};
       } else {

@@ -33,12 +33,16 @@ class scatter_cells : public ordered_writer {
 
  private:
   void build_page();
+  void end_page();
 
   page_store& store_;
   std::size_t seat_;
   std::size_t kind_;
   const codec& type_;
-  std::size_t capacity_;             // Of a page, in records.
+  std::size_t most_capacity_;        // Of a page, in records.
+  std::size_t capacity_ = 0;         // Of the open page.
+  std::size_t expected_;             // How many records it was made for.
+  std::size_t since_close_ = 0;      // In the pages before it.
   std::vector<std::size_t> starts_;  // Of each cell, and then the end.
   std::byte* cells_ = nullptr;       // Null while there is no open page.
   page_arena cell_arena_;
@@ -50,7 +54,8 @@ class scatter_cells : public ordered_writer {
 ///
 ///     | a a a a _ | b b b b b | c c c _ _ |
 ///
-/// A page that is mostly gaps is copied into a smaller one.
+/// Pages grow while they fill, and otherwise follow how much came between two calls of `close`. One that is mostly gaps
+/// is copied into a smaller one.
 template <class T, class PartitionOf>
 class record_scatter final : public scatter_cells {
  public:
@@ -60,16 +65,19 @@ class record_scatter final : public scatter_cells {
     explicit handle(record_scatter& writer) noexcept
         : writer_(&writer), cursors_(writer.cursors_.data()), partition_of_(writer.partition_of_) {}
 
+    /// Returns the partition.
     template <std::invocable Make>
-    NUMASTREAM_INLINE void add_made(const Make& make) const {
+    NUMASTREAM_INLINE std::size_t add_made(const Make& make) const {
       const T added = make();
-      cursor& cell = cursors_[partition_of_(added)];
+      const std::size_t partition = partition_of_(added);
+      cursor& cell = cursors_[partition];
       if (cell.next == cell.end) [[unlikely]]
         writer_->make_room();
       std::byte* const place = cell.next;
       cell.next = place + sizeof(T);
       prefetch_past(place, 128);  // There are too many cells for the processor to follow.
       ::new (static_cast<void*>(place)) T(added);
+      return partition;
     }
 
    private:

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <concepts>
 #include <cstddef>
@@ -65,8 +67,12 @@ void write_blocks(Node& node, const run& owner, const block_plan& plan, file_wri
 
 /// Workers turn their blocks into bytes side by side, and append them in turn. `with_bytes` is one of the above.
 template <node Node, class WithBytes>
-void write_in_order(Node& node, const extent& positions, const run& owner, file_writer& writer, WithBytes with_bytes) {
+void write_in_order(Node& node, extent positions, const run& owner, file_writer& writer, WithBytes with_bytes) {
   if (!writer.is_stream()) require_an_end<Node>(positions);
+  // Without the small first blocks, the others start where pieces and stripes do.
+  const std::size_t block_size = std::max<std::size_t>(positions.largest_block, 1) * positions.block_growth;
+  if (!needs_order<Node>(positions) && positions.size / block_size >= 2 * writer.workers())
+    positions.smallest_block = block_size;
   write_blocks(node, owner, owner.plan(positions, block_order::in_order), writer, [&](const block& at) {
     const std::span<std::byte> buffer = writer.buffer(at);
     std::size_t size = 0;
@@ -128,6 +134,8 @@ void write_records(Node& node, const run& owner, file_writer& writer) {
   }
   const std::size_t fitting = std::bit_floor((std::size_t{1} << 20U) / record_size | 1U);
   if (Node::shape.at_most_one && fitting < positions.largest_block) positions.largest_block = fitting;
+  positions.block_growth =
+      std::clamp<std::size_t>(fitting / std::max<std::size_t>(positions.largest_block, 1), 1, positions.block_growth);
   write_in_order(node, positions, owner, writer,
                  [](const auto& record, const auto& use) { return with_record_bytes(record, use); });
   writer.commit();
@@ -135,7 +143,10 @@ void write_records(Node& node, const run& owner, file_writer& writer) {
 
 template <node Node>
 void write_text(Node& node, const run& owner, file_writer& writer) {
-  write_in_order(node, node.open(owner), owner, writer,
+  extent positions = node.open(owner);
+  // Long blocks of text take much memory, which only stripes make up for.
+  if (!owner.chooses_stripes(std::nullopt) || Node::shape.across_ranks) positions.block_growth = 1;
+  write_in_order(node, positions, owner, writer,
                  [](const auto& item, const auto& use) { return with_line_bytes(item, use); });
   writer.commit();
 }

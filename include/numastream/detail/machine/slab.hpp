@@ -10,6 +10,8 @@ namespace numastream::detail {
 /// next round of this one, gets it without a system call or a page fault.
 class slab {
  public:
+  /// The heap reuses smaller blocks well enough.
+  static constexpr std::size_t smallest_pooled = std::size_t{128} << 10U;
   static constexpr std::size_t largest_pooled = std::size_t{32} << 20U;
 
   slab() noexcept = default;

@@ -46,8 +46,11 @@ class memory_share {
   static void note_freed_heap(std::size_t size) noexcept;
   /// Gives back as much of the pools' idle slabs, and of such heap, as the budget has no room for.
   void trim_pools() const noexcept;
+  /// Gives back, with all workers, the slabs that the destructor would give back alone.
+  void trim_pools_at_end(const run& owner) const;
 
  private:
+  [[nodiscard]] std::size_t kept_between_runs() const noexcept;
   [[nodiscard]] bool is_surely_small(std::size_t total) const noexcept {
     return chosen_ == 0 && total < unchecked_bytes;
   }

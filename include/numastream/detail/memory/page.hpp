@@ -12,6 +12,7 @@
 #include "numastream/detail/memory/budget.hpp"
 #include "numastream/detail/memory/codec.hpp"
 #include "numastream/detail/memory/spill_file.hpp"
+#include "numastream/topology.hpp"
 
 namespace numastream::detail {
 
@@ -100,6 +101,7 @@ struct page {
   std::vector<std::uint32_t> filled{};  ///< How many records each partition has, if there are gaps between them.
 
   std::shared_ptr<std::byte> memory{};
+  int node = no_node;  ///< Of that memory. It is known only in a measured run.
   live_items items{};
   std::shared_ptr<const spill_file> file{};
   std::uint64_t offset = 0;

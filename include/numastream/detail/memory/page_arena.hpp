@@ -25,6 +25,7 @@ class page_arena {
   std::shared_ptr<charged_slab> slab_;
   std::span<std::byte> free_;
   std::size_t allocated_ = 0;
+  int node_ = no_node;  // Where the worker was when it got the slab.
 };
 
 }  // namespace numastream::detail

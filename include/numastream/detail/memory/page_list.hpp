@@ -28,8 +28,17 @@ class page_list : public page_store {
   /// Where a page's items are, or null if they have to be read back.
   [[nodiscard]] const void* address_of(std::size_t index) const noexcept { return gathered_[index]->items.all().data; }
 
+  [[nodiscard]] home home_of(std::size_t index) const noexcept;
+  /// The home of `first_page_from(origin)`, if there is one.
+  [[nodiscard]] home home_from(std::size_t origin) const noexcept;
+
   /// A page's items, which may be moved from. Unless the page is live, they last until the reader is next used.
   item_span read(std::size_t index, page_reader& reader) const;
+  /// The same for a reader that goes through all of them, as the report then says.
+  item_span read_whole(std::size_t index, page_reader& reader) const {
+    note_read(*gathered_[index], 0);
+    return read(index, reader);
+  }
   /// Frees a page that has been read. Different threads may free different ones, but then only `read` the others.
   void release(std::size_t index) noexcept { gathered_[index].reset(); }
 

@@ -55,6 +55,8 @@ class page_store {
 
   /// The bytes of all gathered pages, wherever they are.
   [[nodiscard]] std::size_t length() const noexcept;
+  /// Frees the gathered pages, with all workers.
+  void release_all();
   /// Spills the gathered pages, with all workers, unless the stage has room for as much again as it holds.
   void leave_room();
 
@@ -65,6 +67,9 @@ class page_store {
   /// Between passes: puts the workers' pages behind those gathered before, in encounter order. Collective, unless they
   /// stay on this rank.
   void gather(destination where);
+
+  /// Tells the report that a partition of a page is being read.
+  void note_read(const page& from, std::size_t partition) const;
 
   std::vector<page_ptr> gathered_;
   /// Adjacent pages of up to this many bytes are serialised as one, so that a partition is read in few pieces.

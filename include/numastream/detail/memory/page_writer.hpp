@@ -220,10 +220,7 @@ void finish_writers(made_per_seat<Writer>& writers) {
 /// The same with all workers, for writers that have a page left to scatter.
 template <class Writer>
 void finish_writers(made_per_seat<Writer>& writers, const run& owner) {
-  owner.for_each_task(writers.size(), [&](std::size_t seat) {
-    if (Writer* const each = writers.find(seat)) each->close();
-  });
-  writers.clear();
+  writers.clear(owner, [](Writer& each, std::size_t /*seat*/) { each.close(); });
 }
 
 }  // namespace numastream::detail

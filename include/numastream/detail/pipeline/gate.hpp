@@ -136,6 +136,10 @@ struct gate_node : stage<Upstream> {
   extent open(const run& owner) {
     extent positions = this->upstream.open(owner);
     positions.largest_block /= std::bit_ceil((held_type::item_size + 31) / 32);
+    // Longer blocks must not overflow the buffer either, and their elements should stay in the cache.
+    constexpr bool is_compact = held_type::appends && Upstream::shape.at_most_one;
+    const std::size_t most_growth = is_compact ? std::max<std::size_t>(32 / std::bit_ceil(held_type::item_size), 1) : 1;
+    positions.block_growth = std::min(positions.block_growth, most_growth);
     seats = per_seat<workspace>(owner);
     rule.open(owner);
     return positions;

@@ -52,7 +52,7 @@ class paged_elements {
 
   /// Ends the writing, and leaves half the budget free. Returns the bytes of all elements.
   std::size_t seal() {
-    finish_writers(writers_);
+    finish_writers(writers_, pages_.owner());
     pages_.seal();
     pages_.leave_room();
     return pages_.length();
@@ -61,18 +61,14 @@ class paged_elements {
   /// Again, after the stage has taken more.
   void leave_room() { pages_.leave_room(); }
 
-  /// Where a block's elements start, or null.
-  [[nodiscard]] const void* address_of(std::size_t number) const noexcept {
-    const std::size_t index = pages_.first_page_from(number);
-    return index < pages_.page_count() ? pages_.address_of(index) : nullptr;
-  }
+  [[nodiscard]] home home_of(std::size_t number) const noexcept { return pages_.home_from(number); }
 
   /// Calls `visit(first, count, element_at)` for each page of a block with `size` elements, until it returns false.
   /// `element_at(i)` gives what converts to the reference of element `first + i`, for use within the full expression.
   template <class Visit>
   bool for_each_page(std::size_t number, std::size_t size, std::size_t seat, const Visit& visit) {
     for (std::size_t index = pages_.first_page_from(number), first = 0; first < size; ++index) {
-      const std::span<item> items = pages_.read(index, readers_[seat]).template as<item>();
+      const std::span<item> items = pages_.read_whole(index, readers_[seat]).template as<item>();
       const auto element_at = [data = items.data()](std::size_t i) NUMASTREAM_INLINE -> decltype(auto) {
         if constexpr (std::is_pointer_v<item> && how != hold::by_value) {
           return static_cast<reference>(*data[i]);

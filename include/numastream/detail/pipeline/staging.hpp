@@ -9,6 +9,7 @@
 #include <span>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "numastream/detail/memory/page_list.hpp"
 #include "numastream/detail/memory/page_writer.hpp"
@@ -48,6 +49,9 @@ bool write_block(Node& node, const block& at, Writer& writer) {
     return push_block(node, at, add_one);
   }
 }
+
+/// Where the pages lie, if that would suit an array of their items. Otherwise none.
+std::vector<stripe> stripes_of(const page_list& pages);
 
 /// Has the workers call `move_page(index)` for each page, near its place in `array`. If one throws, this destroys what
 /// the others have put there.
@@ -92,7 +96,8 @@ class staging {
 
   /// Ends the writing. Collective if it `Travels`.
   void seal() {
-    finish_writers(writers_);
+    // Their last pages are complete, so only many writers are worth a pass.
+    writers_.size() > 8 ? finish_writers(writers_, pages_.owner()) : finish_writers(writers_);
     Travels ? pages_.seal_on_every_rank() : pages_.seal();
   }
 
@@ -103,13 +108,15 @@ class staging {
   template <class Take>
   void take_page(std::size_t index, const Take& take) {
     page_reader reader;
-    take(pages_.read(index, reader).template as<T>());
+    take(pages_.read_whole(index, reader).template as<T>());
     pages_.release(index);
   }
 
   /// Moves the elements into an array, with all workers.
   placed_array<T> to_array(std::optional<placement> where = std::nullopt) {
-    placed_memory memory = pages_.owner().template allocate<T>(size(), where);
+    const run::phase moving(pages_.owner(), phase_names::result);
+    placed_memory memory =
+        pages_.owner().allocate_beside(size(), sizeof(T), alignof(T), where, [&] { return stripes_of(pages_); });
     T* const out = static_cast<T*>(memory.data());
     const auto move_page = [&](std::size_t index) {
       take_page(index, [&](std::span<T> items) {

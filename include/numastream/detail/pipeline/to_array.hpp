@@ -25,6 +25,12 @@ void require_an_end(const extent& positions) {
   }
 }
 
+/// Where to make an element that goes to `place`: beside its source, or if that is in no memory, beside its place.
+inline home home_for_result(home source, const void* place) {
+  const int node = source.is_known() ? no_node : spread_node_of(place);
+  return node == no_node ? source : home{.node = node};
+}
+
 /// Constructs the elements of an indexed node at `out`. If that fails, none is left alive.
 template <class T, node Node>
 void construct_at_positions(T* out, Node& node, const extent& positions, const run& owner) {
@@ -32,8 +38,9 @@ void construct_at_positions(T* out, Node& node, const extent& positions, const r
   const block_plan plan = owner.plan(positions, needs_cleanup ? block_order::any : block_order::joined);
   std::vector<std::size_t> built(needs_cleanup ? plan.count() : 0);
   try {
-    execute(node, owner, plan, [&](const block& at) {
-      return for_each_vectorised_piece(node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
+    const auto home_of = [&](std::size_t position) { return home_for_result(node.home_of(position), out + position); };
+    owner.execute(plan, home_of, [&](const block& at) {
+      const bool is_whole = for_each_vectorised_piece(node, at, [&](std::size_t lo, std::size_t hi) NUMASTREAM_INLINE {
         T* next = out + lo;
         const auto count_built = [&] {
           if constexpr (needs_cleanup) built[at.index] = static_cast<std::size_t>(next - out) - at.lo;
@@ -54,6 +61,8 @@ void construct_at_positions(T* out, Node& node, const extent& positions, const r
         count_built();
         return true;
       });
+      if (is_whole) at.traffic().note(access::write, out + at.lo, (at.hi - at.lo) * sizeof(T));
+      return is_whole;
     });
   } catch (...) {
     for (std::size_t index = 0; index < built.size(); ++index) std::destroy_n(out + plan.start_of(index), built[index]);
@@ -69,13 +78,14 @@ placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> 
     if (!where && node.whole_array() != nullptr) return std::move(*node.whole_array());
   }
   if constexpr (Node::shape.indexed() && !Node::shape.across_ranks) {
-    placed_memory memory = owner.allocate<T>(positions.size, where);
+    placed_memory memory = owner.allocate_beside(positions.size, sizeof(T), alignof(T), where,
+                                                 [&] { return owner.find_stripes(positions.size, locator_of(node)); });
     construct_at_positions(static_cast<T*>(memory.data()), node, positions, owner);
     return {std::move(memory), positions.size};
   } else {
     constexpr bool bounded_bytes =
         Node::shape.at_most_one && !Node::shape.across_ranks && std::is_trivially_copyable_v<T>;
-    growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, owner);
+    growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, locator_of(node), owner);
     staging<T, Node::shape.across_ranks> staged(owner);
     staged.fill(node, positions, owner, direct.has_room() ? &direct : nullptr);
     if (direct.has_room()) return {direct.finish(), direct.size()};
@@ -83,8 +93,14 @@ placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> 
   }
 }
 
-/// Has the workers fault a new vector's pages in, as huge pages, which is most of the cost of filling it.
-void prepare_pages(void* data, std::size_t bytes, const run& owner);
+/// Has the workers fault the pages of a new array in, which is most of the cost of filling it. Each does so at the home
+/// of an element there.
+void prepare_pages(void* data, std::size_t count, std::size_t element_size, run::locator home_of, const run& owner);
+
+template <class T>
+void note_written([[maybe_unused]] const std::vector<T>& result, [[maybe_unused]] const run& owner) {
+  if constexpr (!std::same_as<T, bool>) owner.traffic().note(access::write, result.data(), result.size() * sizeof(T));
+}
 
 template <class T, node Node>
 std::vector<T> to_vector(Node& node, const run& owner) {
@@ -92,31 +108,37 @@ std::vector<T> to_vector(Node& node, const run& owner) {
   const extent positions = node.open(owner);
   require_an_end<Node>(positions);
   std::vector<T> result;
-  const auto reserve = [&](std::size_t size, [[maybe_unused]] bool touches = true) {
+  [[maybe_unused]] const auto nowhere = [](std::size_t /*position*/) { return home{}; };
+  const auto reserve = [&](std::size_t size, [[maybe_unused]] run::locator home_of,
+                           [[maybe_unused]] bool touches = true) {
     if (size > result.max_size()) throw error(std::to_string(size) + " elements do not fit in a std::vector");
     require_room(size * sizeof(T), "to_vector");
     result.reserve(size);
     if constexpr (!std::same_as<T, bool>) {
-      if (touches) prepare_pages(result.data(), size * sizeof(T), owner);
+      if (touches) prepare_pages(result.data(), size, sizeof(T), home_of, owner);
     }
   };
   if constexpr (Node::shape.indexed() && !Node::shape.across_ranks && plain &&
                 std::is_trivially_default_constructible_v<T>) {
-    reserve(positions.size);
+    reserve(positions.size, locator_of(node));
     result.resize(positions.size);
     construct_at_positions(result.data(), node, positions, owner);
   } else {
     if constexpr (requires { placed_array<T>(std::move(*node.whole_array())); }) {
       if (placed_array<T>* const whole = node.whole_array()) {
-        reserve(whole->size());
+        const run::phase moving(owner, phase_names::result);
+        reserve(whole->size(), nowhere);
         for (T& item : *whole) result.push_back(std::move(item));
+        owner.traffic().note(access::read, whole->data(), whole->size() * sizeof(T));
+        note_written(result, owner);
         return result;
       }
     }
     staging<T, Node::shape.across_ranks> staged(owner);
     staged.fill(node, positions, owner);
+    const run::phase moving(owner, phase_names::result);
     // Unless memory is plentiful, the vector's pages are touched only as the staged ones are freed.
-    reserve(staged.size(), staged.pages().share().allows(2 * staged.size() * sizeof(T)));
+    reserve(staged.size(), nowhere, staged.pages().share().allows(2 * staged.size() * sizeof(T)));
     for (std::size_t index = 0; index < staged.pages().page_count(); ++index) {
       staged.take_page(index, [&](std::span<T> items) {
         if constexpr (plain) {
@@ -126,6 +148,7 @@ std::vector<T> to_vector(Node& node, const run& owner) {
         }
       });
     }
+    note_written(result, owner);
   }
   return result;
 }

@@ -3,15 +3,14 @@
 #include <atomic>
 #include <cstddef>
 #include <limits>
-#include <string_view>
 #include <utility>
 
 #include "numastream/detail/base/function_ref.hpp"
 #include "numastream/detail/schedule/pace.hpp"
+#include "numastream/detail/schedule/traffic_log.hpp"
 
 namespace numastream::detail {
 
-class meter;
 class signal_ring;
 
 /// Lets a stage that holds elements back hand them on, when something upstream may go on for ever.
@@ -39,6 +38,8 @@ struct block {
   bool ordered = false;             ///< Blocks come in encounter order, and the stream may be cut short.
   bool may_end_downstream = false;  ///< A later stage may have all that it wants after any element.
   std::size_t seat = 0;             ///< Indexes per-worker scratch. One thread holds a seat at a time.
+
+  int node = no_node;  ///< The node that the worker is meant to be on.
 
   // An inner stream or the second half of a concat numbers its blocks anew. These stay the run's own.
   std::size_t run_index = 0;
@@ -80,16 +81,8 @@ struct block {
     return wanted();
   }
 
-  /// Tells the meter about memory that a source has just read. It must stay mapped until the run ends.
-  void note_read(const void* address, std::size_t bytes) const {
-    if (meter != nullptr) measure_memory(address, bytes);
-  }
-  /// For a source that has asked the kernel itself. Call these only when there is a meter.
-  void note_read_from(int node, std::size_t bytes) const;
-  void note_unknown(std::string_view reason, std::size_t bytes) const;
-
- private:
-  void measure_memory(const void* address, std::size_t bytes) const;
+  /// For what is read and written on behalf of this block.
+  [[nodiscard]] traffic_log traffic() const noexcept { return traffic_log(meter); }
 };
 
 }  // namespace numastream::detail

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "numastream/detail/machine/stripes.hpp"
 #include "numastream/detail/schedule/block.hpp"
 #include "numastream/topology.hpp"
 
@@ -35,16 +36,26 @@ enum class source_access : std::uint8_t {
 /// A node's positions, `[0, size)`, and how they like to be cut.
 struct extent {
   std::size_t size = 0;
-  std::size_t smallest_block = 1;     ///< A power of two. Ignored when the user sets a grain.
-  std::size_t largest_block = 16384;  ///< A power of two. It bounds what an ordered run holds back.
+  std::size_t smallest_block = 1;                   ///< A power of two. Ignored when the user sets a grain.
+  std::size_t largest_block = usual_ordered_block;  ///< A power of two. It bounds what an ordered run holds back.
   bool may_wait = false;  ///< The source can block on live input, so reading ahead may hold up what has arrived.
   source_access access = source_access::direct;
+  /// A power of two by which `largest_block` grows to match the stripes of an array, unless a stage lowers it.
+  std::size_t block_growth = 1;
 };
+
+/// The positions of an array, or of a source that may become one.
+constexpr extent array_extent(std::size_t size) noexcept {
+  return {.size = size, .block_growth = size == endless ? 1 : ordered_block_for(size) / usual_ordered_block};
+}
 
 /// Where a position's data lies: at an address whose node the kernel knows, on a node, or nowhere in particular.
 struct home {
   const void* address = nullptr;
   int node = no_node;
+  bool is_in_cold_file = false;  ///< It will be cached on the node that reads it.
+
+  [[nodiscard]] bool is_known() const noexcept { return address != nullptr || node != no_node; }
 };
 
 enum class block_order : std::uint8_t {
@@ -65,6 +76,12 @@ class block_plan {
     hurries_ = true;
     return *this;
   }
+  /// For an ordered run in which no block waits for an earlier one. An endless plan ignores it.
+  block_plan& without_turns() noexcept {
+    takes_turns_ = false;
+    return *this;
+  }
+  [[nodiscard]] bool takes_turns() const noexcept { return takes_turns_; }
   /// True after `hurry`.
   [[nodiscard]] bool may_be_recut() const noexcept { return hurries_; }
   /// How many blocks of an ordered run may arrive as one, from number `index` on, in at most `positions`.
@@ -82,6 +99,8 @@ class block_plan {
   /// At least 1, since an empty stream too must learn of its end. At most 262,144 unless `in_order`.
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   [[nodiscard]] std::size_t block_size() const noexcept { return block_size_; }
+  /// How many of the first blocks are smaller than that.
+  [[nodiscard]] std::size_t ramp_blocks() const noexcept { return ramp_blocks_; }
   [[nodiscard]] std::size_t start_of(std::size_t index) const noexcept {
     if (index >= count_) return size_;
     return index >= ramp_blocks_ ? ramp_end_ + ((index - ramp_blocks_) * block_size_) : start_in_ramp(index);
@@ -108,6 +127,7 @@ class block_plan {
   block_order order_;
   source_access access_;
   bool hurries_ = false;
+  bool takes_turns_ = true;
 };
 
 }  // namespace numastream::detail

@@ -6,8 +6,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -28,6 +30,7 @@ namespace numastream::detail {
 
 class progress_meter;
 class rank_link;
+class run_meters;
 struct supervision;
 using progress_callback = std::function<void(const progress_report&)>;
 
@@ -52,6 +55,14 @@ struct run_settings {
   void complete_from(const run_settings& other);
 };
 
+/// The rows of a report.
+namespace phase_names {
+inline constexpr std::string_view read = "read";
+inline constexpr std::string_view exchange = "exchange";
+inline constexpr std::string_view sort_parts = "sort parts";
+inline constexpr std::string_view result = "result";
+}  // namespace phase_names
+
 /// One call of a terminal: one pass over the blocks, after one for each barrier.
 class run {
  public:
@@ -59,17 +70,32 @@ class run {
   /// False cuts the run short: later blocks are abandoned, and what they throw is dropped.
   using block_work = function_ref<bool(const block&)>;
 
+  /// Gives the passes that its thread makes, and the time between them, a row of the report. Inside a pass it does
+  /// nothing.
+  class phase {
+   public:
+    phase(const run& owner, std::string_view name);
+    phase(const phase&) = delete;
+    phase& operator=(const phase&) = delete;
+    ~phase();
+
+   private:
+    run_meters* meters_;
+    std::string_view outer_;
+  };
+
+  /// The same thread must destroy it.
   explicit run(const run_settings& settings);
   run(const run&) = delete;
   run& operator=(const run&) = delete;
   ~run();
 
-  /// For the library's own passes, such as moving results: the same workers, but no grain and no measurement.
-  [[nodiscard]] run internal() const noexcept { return {*this, seats_, ranks_}; }
+  /// For the library's own passes, such as moving results: the same workers, but no grain and no progress.
+  [[nodiscard]] run internal() const noexcept { return {*this, ranks_, is_inner_}; }
   /// The same, with these ranks or none.
-  [[nodiscard]] run internal(rank_link* ranks) const noexcept { return {*this, seats_, ranks}; }
-  /// For a stream that runs inside one of this run's blocks.
-  [[nodiscard]] run inner() const noexcept { return {*this, 1, nullptr}; }
+  [[nodiscard]] run internal(rank_link* ranks) const noexcept { return {*this, ranks, is_inner_}; }
+  /// For a stream that runs inside one of this run's blocks. It is not measured, and keeps its arrays on its own node.
+  [[nodiscard]] run inner() const noexcept { return {*this, nullptr, true}; }
 
   /// How many values `block::seat` can take.
   [[nodiscard]] std::size_t seats() const noexcept { return seats_; }
@@ -78,7 +104,8 @@ class run {
   /// Null in one process, and in an inner run. Only `rounds` deals blocks to ranks: every other pass is local.
   [[nodiscard]] rank_link* ranks() const noexcept { return ranks_; }
   [[nodiscard]] bool is_internal() const noexcept { return internal_; }
-  [[nodiscard]] bool measured() const noexcept { return measured_; }
+  /// For what the calling thread does with pages and results.
+  [[nodiscard]] traffic_log traffic() const noexcept;
 
   [[nodiscard]] stop_check stop() const noexcept;
   /// Lets a source count the progress of the next pass itself, from its `open`.
@@ -99,12 +126,26 @@ class run {
   /// The same, on the node that is `home_of(i)`.
   void for_each_task_near(std::size_t count, locator home_of, function_ref<void(std::size_t, std::size_t)> task) const;
 
+  /// True if all workers take part, pinned, and each node's take its own blocks first.
+  [[nodiscard]] bool follows_homes() const noexcept;
+  /// True if an array that is placed `where` gets stripes on several nodes, of the library's choosing.
+  [[nodiscard]] bool chooses_stripes(std::optional<placement> where) const noexcept;
+  /// The nodes of `count` pieces that lie end to end. Empty unless `is_evenly_spread` holds for them.
+  [[nodiscard]] std::vector<stripe> find_stripes(std::size_t count, function_ref<std::size_t(std::size_t)> end_of,
+                                                 locator home_of_piece, std::size_t least_length) const;
+  /// The same for `size` positions, where a block must fit in a stripe.
+  [[nodiscard]] std::vector<stripe> find_stripes(std::size_t size, locator home_of) const;
+
   /// Room for `count` elements, placed as the executor says unless `where` is given.
   template <class T>
   [[nodiscard]] placed_memory allocate(std::size_t count, std::optional<placement> where = std::nullopt) const {
-    if (count <= endless / 2 / sizeof(T)) require_room(count * sizeof(T), "keeping a stream's elements");
+    require_room_for(count, sizeof(T));
     return {count, sizeof(T), alignof(T), placement_for(where), layout()};
   }
+  /// The same for a result, which by default lies beside what it is made from. `find()` gives the stripes of that.
+  [[nodiscard]] placed_memory allocate_beside(std::size_t count, std::size_t size, std::size_t alignment,
+                                              std::optional<placement> where,
+                                              function_ref<std::vector<stripe>()> find) const;
   /// Scratch memory on the calling worker's node, unless the process's memory policy says otherwise.
   [[nodiscard]] slab allocate_slab(std::size_t bytes) const {
     return {bytes, placement_for(placement::caller), layout()};
@@ -113,8 +154,9 @@ class run {
  private:
   friend class rounds;
 
-  run(const run& outer, std::size_t seats, rank_link* ranks) noexcept;
+  run(const run& outer, rank_link* ranks, bool is_inner) noexcept;
 
+  static void require_room_for(std::size_t count, std::size_t size);
   /// Null unless this run reports its progress.
   [[nodiscard]] progress_meter* progress() const noexcept;
   void run_pass(const block_plan& blocks, locator home_of, block_work work) const;
@@ -125,8 +167,9 @@ class run {
   std::size_t seats_;
   rank_link* ranks_;
   bool internal_ = false;
-  bool measured_ = false;
-  std::int64_t started_at_ = 0;
+  bool is_inner_ = false;
+  std::unique_ptr<run_meters> own_meters_;
+  run_meters* meters_;  // Null unless the run is measured. Internal runs share their outer run's.
   std::unique_ptr<supervisor> own_supervisor_;
   supervisor* supervisor_;  // Internal runs share their outer run's.
   mutable std::vector<std::function<void()>> end_actions_;
@@ -173,6 +216,14 @@ class made_per_seat {
   [[nodiscard]] T* find(std::size_t seat) const noexcept { return made_[seat] ? &made_[seat]->value : nullptr; }
   [[nodiscard]] std::size_t size() const noexcept { return made_.size(); }
   void clear() noexcept { std::fill(made_.begin(), made_.end(), nullptr); }
+  /// The same with all workers, which first call `finish` for each.
+  template <class Finish>
+  void clear(const run& owner, const Finish& finish) {
+    owner.for_each_task(size(), [&](std::size_t seat) {
+      if (made_[seat]) finish(made_[seat]->value, seat);
+      made_[seat].reset();
+    });
+  }
 
  private:
   struct alignas(64) alignas(T) padded {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <functional>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -101,9 +102,19 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
   const std::size_t pieces = merge_pieces(size);
   const auto start = [&](std::size_t piece) { return (size / pieces * piece) + (size % pieces * piece / pieces); };
   placed_array<T> merged(owner.allocate<T>(size), size);
-  owner.for_each_task(pieces, [&](std::size_t piece) {
+  const auto note = [&](access kind, const T* first, const T* last) {
+    owner.traffic().note(kind, first, static_cast<std::size_t>(last - first) * sizeof(T));
+  };
+  const auto near_piece_of = [&](const placed_array<T>& array) {
+    return [&](std::size_t piece) {
+      return home{.address = array.data() + std::midpoint(start(piece), start(piece + 1))};
+    };
+  };
+  owner.for_each_task_near(pieces, near_piece_of(items), [&](std::size_t piece, std::size_t /*seat*/) {
+    note(access::read, items.data() + start(piece), items.data() + start(piece + 1));
     if (std::is_sorted(items.data() + start(piece), items.data() + start(piece + 1), std::cref(less))) return;
     merge_sort_here(items.data() + start(piece), merged.data() + start(piece), start(piece + 1) - start(piece), less);
+    note(access::write, items.data() + start(piece), items.data() + start(piece + 1));
   });
 
   std::size_t ordered = 1;
@@ -125,13 +136,17 @@ placed_array<T> merge_sort(placed_array<T> items, const Less& less, const run& o
       from_left[piece] =
           std::clamp(from_left[piece], left_before(piece), left_before(piece) + (start(piece + 1) - start(piece)));
     }
-    owner.for_each_task(pieces, [&](std::size_t piece) {
+    owner.for_each_task_near(pieces, near_piece_of(merged), [&](std::size_t piece, std::size_t /*seat*/) {
       const std::size_t first = first_of(piece);
       const T* const left = items.data() + start(first);
       const T* const right = items.data() + start(first + width);
-      detail::merge(left + left_before(piece), left + from_left[piece],
-                    right + (start(piece) - start(first) - left_before(piece)),
-                    right + (start(piece + 1) - start(first) - from_left[piece]), merged.data() + start(piece), less);
+      const T* const right_from = right + (start(piece) - start(first) - left_before(piece));
+      const T* const right_to = right + (start(piece + 1) - start(first) - from_left[piece]);
+      detail::merge(left + left_before(piece), left + from_left[piece], right_from, right_to,
+                    merged.data() + start(piece), less);
+      note(access::read, left + left_before(piece), left + from_left[piece]);
+      note(access::read, right_from, right_to);
+      note(access::write, merged.data() + start(piece), merged.data() + start(piece + 1));
     });
   }
   return items;

@@ -30,8 +30,8 @@ struct record_type {
   function_ref<void(const void* records, std::size_t count, std::uint64_t* ordinals)> ordinals_of;
 };
 
-/// A stable parallel sort into `out`.
-void sort_records(const sort_source& in, void* out, const record_type& type, const run& owner);
+/// A stable parallel sort into a new array.
+placed_memory sort_records(const sort_source& in, const record_type& type, std::size_t alignment, const run& owner);
 
 /// Copies the records to `out`, in parallel.
 void join_records(const sort_source& in, void* out, std::size_t record_size, const run& owner);

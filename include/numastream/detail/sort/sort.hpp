@@ -89,20 +89,36 @@ consteval std::size_t working_bytes() {
   }
 }
 
-/// An array of `make(i)`, built in parallel.
+/// The numbers of some elements, each of which is read where it lies.
+struct element_numbers : integers_node<std::size_t> {
+  [[nodiscard]] home home_of(std::size_t number) const {
+    return are_in_order ? home{.address = addresses[number]} : home{};
+  }
+  // One element stands for a whole step.
+  void account(const block& at, std::size_t lo, std::size_t hi) const {
+    at.traffic().note_on_node(access::read, at.traffic().node_of(addresses[lo + ((hi - lo) / 2)]),
+                              (hi - lo) * element_size);
+  }
+
+  void* const* addresses;
+  std::size_t element_size;
+  bool are_in_order;  // In memory.
+};
+
+/// An array of `make(i)` for each of the elements, built in parallel.
 template <class T, class Make>
-placed_array<T> tabulate(std::size_t size, const run& owner, Make make) {
-  using positions = integers_node<std::size_t>;
-  map_node<positions, Make> node{{positions{{}, 0, size}}, make};
+placed_array<T> tabulate(const element_numbers& elements, const run& owner, Make make) {
+  map_node<element_numbers, Make> node{{elements}, make};
   return to_array<T>(node, owner.internal());
 }
 
-/// The elements at `address_of(0)`, `address_of(1)` and so on.
-template <class T, class AddressOf>
-placed_array<T> rearranged(std::size_t size, const run& owner, AddressOf address_of) {
-  return tabulate<T>(size, owner, [=](std::size_t i) -> T&& {
-    __builtin_prefetch(address_of(std::min(i + 16, size - 1)));
-    return std::move(*static_cast<T*>(address_of(i)));
+/// The elements at these addresses.
+template <class T>
+placed_array<T> rearranged(const placed_array<void*>& addresses, const run& owner) {
+  const element_numbers elements{{{}, 0, addresses.size()}, addresses.data(), sizeof(T), false};
+  return tabulate<T>(elements, owner, [address = addresses.data(), last = addresses.size() - 1](std::size_t i) -> T&& {
+    __builtin_prefetch(address[std::min(i + 16, last)]);
+    return std::move(*static_cast<T*>(address[i]));
   });
 }
 
@@ -120,9 +136,7 @@ placed_array<T> distribute_records(const sort_source& in, const by_key<Key>& les
   const auto ordinals_of = [&](const void* records, std::size_t count, std::uint64_t* ordinals) {
     write_ordinals(static_cast<const T*>(records), count, less, ordinals);
   };
-  placed_memory memory = owner.allocate<T>(in.size);
-  sort_records(in, memory.data(), {sizeof(T), ordinals_of}, owner);
-  return {std::move(memory), in.size};
+  return {sort_records(in, {sizeof(T), ordinals_of}, alignof(T), owner), in.size};
 }
 
 template <class T, class Key>
@@ -131,17 +145,18 @@ placed_array<keyed_index> sorted_keys(const placed_array<void*>& addresses, cons
   const auto key_at = [&, address = addresses.data()](std::size_t i) -> found {
     return std::invoke(less.key, *static_cast<const T*>(address[i]));
   };
+  const element_numbers elements{{{}, 0, addresses.size()}, addresses.data(), sizeof(T), true};
   const sort_order order = less.order;
   const auto by_text = [&](const auto& text_at) {
     const auto view_at = [=](std::size_t i) { return detail::as_text(text_at(i)); };
-    return sort_texts(tabulate<std::string_view>(addresses.size(), owner, view_at), order, owner);
+    return sort_texts(tabulate<std::string_view>(elements, owner, view_at), order, owner);
   };
   if constexpr (ordinal_key<std::remove_cvref_t<found>>) {
     const auto entry = [=](std::size_t i) { return keyed_index{.index = i, .ordinal = ordinal_of(key_at(i), order)}; };
-    return sort_keys(tabulate<keyed_index>(addresses.size(), owner, entry), owner);
+    return sort_keys(tabulate<keyed_index>(elements, owner, entry), owner);
   } else if constexpr (sort_key<by_key<Key>, T>::makes_text) {
     // Strings that are made on request must be kept while their views are sorted.
-    const placed_array<std::string> keys = tabulate<std::string>(addresses.size(), owner, key_at);
+    const placed_array<std::string> keys = tabulate<std::string>(elements, owner, key_at);
     return by_text([key = keys.data()](std::size_t i) -> const std::string& { return key[i]; });
   } else {
     return by_text(key_at);
@@ -166,6 +181,7 @@ placed_array<void*> sorted_addresses(const sort_source& in, const Less& less, co
 template <class T, class Less>
 placed_array<T> sort_elements(const sort_source& in, const Less& less, const run& owner) {
   constexpr sort_method method = method_for<T, Less>();
+  const run::phase sorting(owner, phase_names::sort_parts);
   if constexpr (method == sort_method::distribute_records) {
     return distribute_records<T>(in, less, owner);
   } else if constexpr (method == sort_method::merge_records) {
@@ -175,7 +191,8 @@ placed_array<T> sort_elements(const sort_source& in, const Less& less, const run
     return merge_sort(std::move(items), less, owner);
   } else {
     const placed_array<void*> addresses = sorted_addresses<T>(in, less, owner);
-    return rearranged<T>(in.size, owner, [address = addresses.data()](std::size_t i) { return address[i]; });
+    const run::phase moving(owner, phase_names::result);
+    return rearranged<T>(addresses, owner);
   }
 }
 

@@ -33,8 +33,6 @@ class sort_input : public page_list {
   /// If all items are in memory and the budget has room for the rest of their cost, lends them to `sort` and returns
   /// true. Items that cannot spill have no other way, so for them this throws instead of returning false.
   bool try_to_sort(function_ref<void(const sort_source&)> sort);
-  /// Destroys the items, with all workers.
-  void release_all();
 
  private:
   std::size_t working_bytes_;

@@ -71,7 +71,7 @@ struct sorted_node {
 
   void account(const block& at, std::size_t lo, std::size_t hi) const {
     if (memory->pages) return memory->pages->account(at, lo, hi);
-    at.note_read(items.data() + lo, (hi - lo) * sizeof(stored));
+    at.traffic().note(access::read, items.data() + lo, (hi - lo) * sizeof(stored));
   }
 
   [[nodiscard]] static std::size_t round_size() noexcept { return endless; }
@@ -122,8 +122,8 @@ struct sorted_node {
   extent sort_all(const extent& positions, const run& owner) {
     if constexpr (offers_spans<Upstream> && std::same_as<value_of<Upstream>, stored> &&
                   std::is_trivially_copy_constructible_v<stored> && is_record<stored>) {
-      // Records are sorted from where they lie, unless someone watches the pass that reads them.
-      if (!owner.measured() && !owner.settings().supervision) return sort_in_place(positions, owner);
+      // Records are sorted from where they lie, unless someone watches the progress of the pass that reads them.
+      if (!owner.settings().supervision) return sort_in_place(positions, owner);
     }
     sort_input& in = start_input(owner);
     made_per_seat<page_writer<stored>> writers(owner);
@@ -137,7 +137,7 @@ struct sorted_node {
         return write_block<stored>(upstream, at, own);
       }
     });
-    finish_writers(writers);
+    finish_writers(writers, owner);
     return sort_pages(owner);
   }
 
@@ -149,7 +149,7 @@ struct sorted_node {
         items = sort_elements<stored>({{&all, 1}, all.size}, less, owner);
         reserved.set(0);
         memory->share.add(items.size() * sizeof(stored));
-        return {.size = items.size()};
+        return array_extent(items.size());
       }
     }
     sort_input& in = start_input(owner);
@@ -171,7 +171,7 @@ struct sorted_node {
         const std::size_t bytes = items.size() * sizeof(stored);
         memory->owned_by_array = as_text ? 0 : length - bytes;
         memory->share.add(bytes + memory->owned_by_array);
-        return {.size = items.size()};
+        return array_extent(items.size());
       }
     }
     if constexpr (can_leave_memory) {

@@ -67,7 +67,8 @@ struct concat_node : concat_base<First, Second> {
     return {.size = a.size + std::min(b.size, endless - a.size),
             .smallest_block = std::min(a.smallest_block, b.smallest_block),
             .largest_block = std::min(a.largest_block, b.largest_block),
-            .may_wait = a.may_wait || b.may_wait};
+            .may_wait = a.may_wait || b.may_wait,
+            .block_growth = std::min(a.block_growth, b.block_growth)};
   }
 
   [[nodiscard]] home home_of(std::size_t position) const {

@@ -17,7 +17,7 @@ template <countable T>
 struct integers_node : source {
   using output = element<T&&>;
 
-  [[nodiscard]] extent open(const run& /*owner*/) const { return {.size = size}; }
+  [[nodiscard]] extent open(const run& /*owner*/) const { return array_extent(size); }
 
   template <class Sink>
   NUMASTREAM_INLINE bool push(const block& /*at*/, std::size_t lo, std::size_t hi, Sink&& sink) const {

@@ -90,7 +90,7 @@ struct indexed_range_node : source {
 
   extent open(const run& /*owner*/) {
     first = std::ranges::begin(holder.get());
-    return {.size = static_cast<std::size_t>(std::ranges::size(holder.get()))};
+    return array_extent(static_cast<std::size_t>(std::ranges::size(holder.get())));
   }
 
   [[nodiscard]] home home_of(std::size_t position) const {
@@ -100,11 +100,12 @@ struct indexed_range_node : source {
 
   void account(const block& at, std::size_t lo, std::size_t hi) const {
     if constexpr (std::ranges::contiguous_range<Range>) {
-      at.note_read(address_of(lo), (hi - lo) * sizeof(value));
+      at.traffic().note(access::read, address_of(lo), (hi - lo) * sizeof(value));
     } else if constexpr (output::stable) {
-      for (; lo < hi; ++lo) at.note_read(address_of(lo), sizeof(value));
+      for (; lo < hi; ++lo) at.traffic().note(access::read, address_of(lo), sizeof(value));
     } else {
-      at.note_unknown("the range does not show where its elements lie", (hi - lo) * sizeof(value));
+      at.traffic().note_unknown(access::read, "the range does not show where its elements lie",
+                                (hi - lo) * sizeof(value));
     }
   }
 
@@ -172,9 +173,10 @@ struct range_reader {
     if (*position == std::ranges::end(holder.get())) return false;
     if constexpr (output::stable) {
       const typename output::value& item = **position;
-      at.note_read(std::addressof(item), sizeof item);
+      at.traffic().note(access::read, std::addressof(item), sizeof item);
     } else if (at.meter != nullptr) {
-      at.note_unknown("the range does not show where its elements lie", sizeof(typename output::value));
+      at.traffic().note_unknown(access::read, "the range does not show where its elements lie",
+                                sizeof(typename output::value));
     }
     return yield_at<output>(*position, sink);
   }

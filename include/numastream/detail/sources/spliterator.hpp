@@ -20,7 +20,7 @@ template <spliterator S>
 struct spliterator_node : source {
   using value = typename S::value_type;
   using output = element<value&&, views_into_unknown<value>>;
-  static constexpr detail::shape shape{.one_each = false, .at_most_one = false};
+  static constexpr detail::shape shape{.one_each = false, .at_most_one = false, .is_finite = false};
 
   /// The largest is split first, and among equals the oldest, so that useless estimates still split evenly.
   extent open(const run& owner) {
@@ -105,7 +105,8 @@ struct spliterator_node : source {
     }
     // A home is what the spliterator intends, not what the kernel did.
     if (at.meter != nullptr)
-      at.note_unknown("a spliterator does not show where its elements lie", count * sizeof(value));
+      at.traffic().note_unknown(access::read, "a spliterator does not show where its elements lie",
+                                count * sizeof(value));
     return open;
   }
 

@@ -22,7 +22,7 @@ struct zip_node : stage<First> {
 
   [[nodiscard]] home home_of(std::size_t position) const {
     const home first = this->upstream.home_of(position);
-    return first.address != nullptr || first.node != no_node ? first : second.home_of(position);
+    return first.is_known() ? first : second.home_of(position);
   }
 
   void account(const block& at, std::size_t lo, std::size_t hi) {

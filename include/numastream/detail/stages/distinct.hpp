@@ -35,32 +35,37 @@ struct distinct_node : gate_node<Upstream, distinct_rule<typename Upstream::outp
   /// Each block that follows the table's outgrowing the budget, in the same round, reads all keys again. So the gate's
   /// rounds are short.
   static constexpr std::size_t least_gate_blocks = 16;
-  /// But the first blocks are so small that their keys fit any budget. These have about 65,000 elements, or 240.
-  static constexpr std::size_t small_blocks = std::is_trivially_destructible_v<key_type> ? 192 : 64;
+  /// But the first blocks are so small that their keys fit any budget. These have about 4,000 elements, or 240.
+  static constexpr std::size_t small_blocks = std::is_trivially_destructible_v<key_type> ? 128 : 64;
+  /// After those, enough elements for their repeats to show how many keys there are.
+  static constexpr std::size_t first_partitioned_blocks = 96;
 
   extent open(const run& owner) {
     if constexpr (is_across_ranks) check_travels<key_type>();
     const extent positions = gate::open(owner);
     this->rule.state = std::make_shared<typename rule_type::run_state>(owner, ranks_of<Upstream>(owner));
     if (Upstream::shape.at_most_one) this->rule.state->seen.expected = positions.size;
-    may_wait = positions.may_wait;
+    source = positions;
     may_end_downstream = std::make_shared<std::atomic<bool>>(false);
     wish = Upstream::shape.at_most_one && owner.settings().grain == 0 ? small_blocks : least_gate_blocks;
     return positions;
   }
 
   [[nodiscard]] std::size_t round_size() const {
-    return larger_wish(has_rounds ? wish : endless, detail::round_size(this->upstream));
+    const std::size_t own = partitions_are_faster() ? std::max(wish, first_partitioned_blocks) : wish;
+    return larger_wish(has_rounds ? own : endless, detail::round_size(this->upstream));
   }
 
   void settle(rounds& round, interval positions) {
     current = nullptr;
     if constexpr (has_rounds) {
       const bool is_first = round.all_blocks().lo == 0;
-      const bool is_read_whole = !is_first && !*may_end_downstream;
       // A round reads whole blocks ahead, so it would never return from an endless inner stream.
-      const bool blocks_end = Upstream::shape.is_finite || is_read_whole;
-      if (is_across_ranks || (blocks_end && needs_partitions(round, is_read_whole))) return settle_partitioned(round);
+      const bool blocks_end = Upstream::shape.is_finite || (!is_first && !*may_end_downstream);
+      const bool is_long_anyway = round.all_blocks().size() > 2 * wish;  // As another `distinct` may demand.
+      const bool needs_partitions = this->rule.state->seen.partitions || partitions_are_faster() || is_long_anyway;
+      if (is_across_ranks || (blocks_end && needs_partitions)) return settle_partitioned(round);
+      gate_positions = round.positions().hi;
       this->rule.state->backlog_spans_blocks = !is_first && !blocks_end && round.plan().may_be_recut();
       wish = std::max(least_gate_blocks, 2 * round.owner().seats());
     }
@@ -79,15 +84,16 @@ struct distinct_node : gate_node<Upstream, distinct_rule<typename Upstream::outp
       return gate::push(at, lo, hi, sink);
   }
 
-  [[nodiscard]] bool needs_partitions(const rounds& round, bool is_read_whole) const {
+  /// False unless it is a gate, and has had a round.
+  [[nodiscard]] bool partitions_are_faster() const {
     constexpr std::size_t keys_in_cache = 32768;
+    constexpr std::size_t telling_sample = 4000;
     constexpr std::size_t positions_that_pay = 262144;
-    const seen_keys<key_type>& seen = this->rule.state->seen;
+    const std::size_t keys = this->rule.state->seen.table.size();
+    const bool hardly_repeats = Upstream::shape.at_most_one && keys > telling_sample && 16 * keys > 15 * gate_positions;
     // Reading ahead is wasted past a short-circuit, and holds up live input.
-    const bool is_faster = is_read_whole && !may_wait && seen.table.size() > keys_in_cache &&
-                           round.start_of(endless / 2) - round.start_of(round.all_blocks().lo) > positions_that_pay;
-    const bool is_long_anyway = round.all_blocks().size() > 2 * wish;  // As another `distinct` may demand.
-    return seen.partitions || is_faster || is_long_anyway;
+    return (keys > keys_in_cache || hardly_repeats) && !*may_end_downstream && !source.may_wait &&
+           source.size - gate_positions > positions_that_pay;
   }
 
   void settle_partitioned(rounds& round) {
@@ -96,8 +102,8 @@ struct distinct_node : gate_node<Upstream, distinct_rule<typename Upstream::outp
     this->seats = decltype(gate::seats)(seen.owner);  // The gate's buffers are no longer needed.
     first_block = round.blocks().lo;
     if constexpr (is_in_place) {
-      const auto* const source = this->upstream.span_of(0, 0).data();
-      current = std::make_shared<round_type>(round.blocks().size(), source, this->rule.state->recent);
+      const auto* const first = this->upstream.span_of(0, 0).data();
+      current = std::make_shared<round_type>(round.blocks().size(), first, this->rule.state->recent, seen.owner);
     } else {
       current = std::make_shared<round_type>(round.blocks().size(), seen.share, seen.owner);
     }
@@ -113,7 +119,6 @@ struct distinct_node : gate_node<Upstream, distinct_rule<typename Upstream::outp
     own.positions = {at.lo, at.hi};
     if constexpr (is_in_place) {
       own.size = at.hi - at.lo;
-      if (at.meter != nullptr) this->upstream.account(at, at.lo, at.hi);
       return true;
     } else {
       at.may_end_downstream = *may_end_downstream;
@@ -146,7 +151,8 @@ struct distinct_node : gate_node<Upstream, distinct_rule<typename Upstream::outp
   std::size_t first_block = 0;            // Of this rank, in that round.
   std::shared_ptr<std::atomic<bool>> may_end_downstream{};
   std::size_t wish = endless;
-  bool may_wait = false;
+  extent source{};
+  std::size_t gate_positions = 0;  // Of the rounds so far, while it is a gate.
 };
 
 template <node Upstream, class Key>

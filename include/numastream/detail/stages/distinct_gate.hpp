@@ -69,7 +69,7 @@ struct distinct_rule : gate_rule<E> {
   };
 
   /// It bounds the scratch, also for elements that wait in their source.
-  [[nodiscard]] static std::size_t capacity() noexcept { return 32768; }
+  [[nodiscard]] static std::size_t capacity() noexcept { return 4 * usual_ordered_block + 1; }
 
   bool drain(auto& held, scratch& candidates, const turn& order, auto& sink) {
     // It waits, since an element before it may yet end the stream.

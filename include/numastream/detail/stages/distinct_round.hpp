@@ -25,11 +25,14 @@ template <class E>
 struct elements_in_place {
   using reference = typename E::reference;
 
-  [[nodiscard]] const void* address_of(std::size_t number) const noexcept { return start_of(number); }
+  [[nodiscard]] home home_of(std::size_t number) const noexcept {
+    return {.address = start_of(number) + ((*blocks)[number].size / 2)};
+  }
   [[nodiscard]] auto* start_of(std::size_t number) const noexcept { return source + (*blocks)[number].positions.lo; }
 
   template <class Visit>
   bool for_each_page(std::size_t number, std::size_t size, std::size_t /*seat*/, const Visit& visit) const {
+    owner->traffic().note(access::read, start_of(number), size * sizeof *source);
     return visit(0, size, [first = start_of(number)](std::size_t i) NUMASTREAM_INLINE -> reference {
       return static_cast<reference>(first[i]);
     });
@@ -37,6 +40,7 @@ struct elements_in_place {
 
   std::remove_reference_t<reference>* source;
   round_blocks* blocks;
+  const run* owner;
 };
 
 /// One round of `distinct` over partitioned keys:
@@ -54,9 +58,9 @@ class distinct_round {
       : blocks_(blocks), waiting_("distinct", share, owner) {}
   /// The element at position 0 is `*source`. `recent` keeps repeats out of the exchange.
   distinct_round(std::size_t blocks, const std::remove_reference_t<typename E::reference>* source,
-                 per_seat<recent_keys<K>>& recent)
+                 per_seat<recent_keys<K>>& recent, const run& owner)
     requires InPlace
-      : blocks_(blocks), waiting_{const_cast<decltype(elements::source)>(source), &blocks_}, recent_(&recent) {}
+      : blocks_(blocks), waiting_{const_cast<decltype(elements::source)>(source), &blocks_, &owner}, recent_(&recent) {}
 
   /// Step 1 fills these two in.
   round_blocks& blocks() noexcept { return blocks_; }
@@ -65,13 +69,15 @@ class distinct_round {
   /// Step 2. Collective.
   template <class Key>
   distinct_round_bytes resolve(partitioned_set<K>& seen, const Key& key_of, bool is_last) {
+    const run::phase exchanging(seen.items().owner(), phase_names::exchange);
     distinct_round_bytes sizes{.keys_before = seen.items().length()};
     if constexpr (!InPlace) sizes.others = waiting_.seal();
-    const std::size_t tasks = blocks_.cut_into_tasks(seen.items().partitions(), seen.items().owner());
+    const std::size_t tasks = blocks_.cut_into_tasks(
+        seen.items().partitions(), [&](std::size_t number) { return waiting_.home_of(number); }, seen.items().owner());
     answers_.emplace(tasks, seen.items());
     const auto home_of = [&](std::size_t task) {
       const interval own = blocks_.blocks_of(task);
-      return home{.address = waiting_.address_of(own.lo + (own.size() / 2))};
+      return waiting_.home_of(own.lo + (own.size() / 2));
     };
     seen.items().owner().for_each_task_near(
         tasks, home_of, [&](std::size_t task, std::size_t seat) { send_task(task, seat, seen, key_of); });
@@ -81,6 +87,7 @@ class distinct_round {
     if constexpr (!InPlace) waiting_.leave_room();
     seen.answer(*answers_, is_last);
     answers_->deliver(seen.items());
+    if (is_last) seen.items().share().trim_pools_at_end(seen.items().owner());
     sizes.keys_after = seen.items().length();
     return sizes;
   }

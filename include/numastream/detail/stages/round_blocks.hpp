@@ -10,7 +10,7 @@
 namespace numastream::detail {
 
 /// The blocks whose elements wait for the end of a round. They count from 0, and are cut into *tasks*: runs of adjacent
-/// blocks that are long enough to be scattered efficiently.
+/// blocks that are long enough to be scattered efficiently, and lie on one node.
 class round_blocks {
  public:
   struct waiting_block {
@@ -35,7 +35,7 @@ class round_blocks {
   [[nodiscard]] bool goes_on_after(std::size_t number) const;
 
   /// Once the sizes are known. Returns the number of tasks.
-  std::size_t cut_into_tasks(std::size_t partitions, const run& owner);
+  std::size_t cut_into_tasks(std::size_t partitions, run::locator home_of_block, const run& owner);
   [[nodiscard]] interval blocks_of(std::size_t task) const noexcept { return {starts_[task], starts_[task + 1]}; }
 
  private:

@@ -32,7 +32,9 @@ std::optional<T> find_first(Node& node, const run& owner) {
     std::size_t block = endless;
     std::optional<T> item;
   };
-  const block_plan plan = owner.plan(node.open(owner), block_order::in_order).hurry();
+  block_plan plan = owner.plan(node.open(owner), block_order::in_order).hurry();
+  // A block that never ends must not keep its worker from an earlier one.
+  if (!Node::shape.sequenced && Node::shape.is_finite) plan.without_turns();
   per_seat<finding> findings(owner);
   execute(node, owner, plan, [&](block at) {
     at.may_end_downstream = true;

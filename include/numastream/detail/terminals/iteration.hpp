@@ -115,7 +115,7 @@ class iteration {
     extent positions = gate.open(owner);
     // Waking a worker takes longer than the loop takes for a usual block of numbers.
     if (held_type::appends && held_type::item_size <= 8 && Node::shape.at_most_one && !Node::shape.needs_own_blocks()) {
-      positions.largest_block *= 4;
+      positions.block_growth = 4;
     }
     run_to_the_end(gate, positions, owner);
   }
