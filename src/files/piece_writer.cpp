@@ -63,7 +63,8 @@ void piece_writer::fill(std::span<const room> rooms, byte_span bytes, const bloc
     std::vector<open_piece*> complete;
     for (const room& each : rooms) {
       std::copy_n(std::exchange(bytes, bytes.subspan(each.bytes.size())).data(), each.bytes.size(), each.bytes.data());
-      if ((each.piece->copied += each.bytes.size()) == piece_size) complete.push_back(each.piece.get());
+      const std::size_t copied = each.piece->copied += each.bytes.size();
+      if (copied == piece_size) complete.push_back(each.piece.get());
     }
     write_complete(complete, piece_size, at.node, at.seat);
   } catch (...) {

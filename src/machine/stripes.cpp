@@ -34,7 +34,9 @@ bool is_evenly_spread(std::span<const stripe> stripes, std::size_t least_length,
     room[layout.machine().nearest_memory(team.node)] += 1.25 * share * static_cast<double>(size);
   }
   for (std::size_t i = 0, start = 0; i < stripes.size(); start = stripes[i++].end) {
-    if ((room[stripes[i].node] -= static_cast<double>(stripes[i].end - start)) < 0) return false;
+    double& left = room[stripes[i].node];
+    left -= static_cast<double>(stripes[i].end - start);
+    if (left < 0) return false;
   }
   return true;
 }

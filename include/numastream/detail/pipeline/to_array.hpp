@@ -85,7 +85,9 @@ placed_array<T> to_array(Node& node, const run& owner, std::optional<placement> 
   } else {
     constexpr bool bounded_bytes =
         Node::shape.at_most_one && !Node::shape.across_ranks && std::is_trivially_copyable_v<T>;
-    growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, locator_of(node), owner);
+    // A run that is ordered anyway may end early, so it does not ask where all of its source lies.
+    const auto home_of = [&](std::size_t position) { return Node::shape.sequenced ? home{} : node.home_of(position); };
+    growing_array direct(bounded_bytes ? positions.size : 0, sizeof(T), alignof(T), where, home_of, owner);
     staging<T, Node::shape.across_ranks> staged(owner);
     staged.fill(node, positions, owner, direct.has_room() ? &direct : nullptr);
     if (direct.has_room()) return {direct.finish(), direct.size()};
