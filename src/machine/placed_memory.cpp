@@ -37,7 +37,15 @@ std::byte* map_aligned(std::size_t bytes, std::size_t alignment) {
   bytes = round_up(bytes, page_bytes());
   alignment = std::max(alignment, bytes >= huge_page_bytes ? huge_page_bytes : page_bytes());
   const std::size_t spare = alignment - page_bytes();
-  void* const mapping = mmap(nullptr, bytes + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const auto try_to_map = [&] {
+    return mmap(nullptr, bytes + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  };
+  void* mapping = try_to_map();
+  if (mapping == MAP_FAILED) {
+    // The caller's own check did not know of the spare bytes. This one empties the pools, or names the limit.
+    check_room(bytes + spare, "keeping a stream's elements");
+    mapping = try_to_map();
+  }
   if (mapping == MAP_FAILED) {
     throw error("cannot allocate " + std::to_string(bytes) + " bytes: " + std::generic_category().message(errno));
   }

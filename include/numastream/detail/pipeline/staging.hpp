@@ -71,7 +71,9 @@ class staging {
 
   /// Runs a node that has been opened. With a `direct` array, each block's output moves on there and none stays here.
   template <node Node>
-  void fill(Node& node, const extent& positions, const run& owner, growing_array* direct = nullptr) {
+  void fill(Node& node, extent positions, const run& owner, growing_array* direct = nullptr) {
+    // A long block's output leaves the cache before it moves on, which only stripes make up for.
+    if (Travels || owner.layout().teams().size() == 1) positions.block_growth = 1;
     const bool ordered = direct != nullptr || needs_order<Node>(positions);
     const block_plan plan = owner.plan(positions, ordered ? block_order::in_order : block_order::joined).hurry();
     const auto stage_block = [&](const block& at) {
