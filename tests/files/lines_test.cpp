@@ -180,7 +180,8 @@ TEST_F(text_files, memory_does_not_grow_with_the_files) {
       });
     };
     const long small = write_and_copy(500'000);
-    EXPECT_LT(write_and_copy(5'000'000), small + 4096) << name;
+    // Each worker may hold a 2 MiB buffer and as much in pieces, which a small file need not fill. The text is 39 MB.
+    EXPECT_LT(write_and_copy(5'000'000), small + 8192) << name;
   }
 }
 
